@@ -1,0 +1,52 @@
+add_library(truetile_interp STATIC
+  checks/directions.cc
+  checks/findings.cc
+  checks/race.cc
+  compute/compute.cc
+  compute/contract.cc
+  compute/elementwise.cc
+  compute/lines.cc
+  compute/moves.cc
+  compute/sorting.cc
+  exec/accesses.cc
+  exec/bounds.cc
+  exec/control.cc
+  exec/definedness.cc
+  exec/journal.cc
+  exec/scalars.cc
+  exec/scheduler.cc
+  exec/task.cc
+  exec/tiles.cc
+  exec/views.cc
+  exec/windows.cc
+  exec/worker.cc
+  interpreter.cc
+  memory/access.cc
+  memory/buffer.cc
+  memory/byte_set.cc
+  memory/taint.cc
+  program/analysis.cc
+  program/compiler.cc
+  simd/arithmetic.cc
+  simd/casts.cc
+  simd/functions.cc
+  simd/kernels.cc
+  simd/matmul_float.cc
+  simd/matmul_integer.cc
+  simd/philox.cc
+  simd/rank.cc
+  simd/reductions.cc
+  tiles/layout.cc
+  tiles/origins.cc
+  tiles/pool.cc
+)
+target_link_libraries(truetile_interp
+  PUBLIC truetile_semantics
+  PRIVATE hwy::hwy OpenMP::OpenMP_CXX Random123::Random123
+)
+# The kernels keep vectors in arrays, which targets with vectors of unknown size do not allow.
+target_compile_definitions(truetile_interp PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
+)
+# Tiles are bytes that ops read as whichever type they need.
+target_compile_options(truetile_interp PRIVATE -fno-strict-aliasing)

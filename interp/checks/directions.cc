@@ -1,0 +1,107 @@
+#include "interp/checks/directions.h"
+
+namespace truetile::interp {
+namespace {
+
+Note Declaration(const Buffer& buffer) {
+  return {buffer.name() + " is declared", buffer.parameter()->location};
+}
+
+}  // namespace
+
+void DirectionCheck::OnAccess(const Access& access, const Actor& actor) {
+  const Parameter* const parameter = access.buffer->parameter();
+  if (parameter == nullptr) return;
+  if (parameter->direction == Direction::kIn && access.kind != AccessKind::kRead) {
+    CheckInputWrite(access, actor);
+  }
+  if (parameter->direction == Direction::kOut && access.kind != AccessKind::kWrite) {
+    CheckOutputRead(access, actor);
+  }
+}
+
+void DirectionCheck::CheckInputWrite(const Access& write, const Actor& actor) {
+  const Severity severity = write.names_parameter ? Severity::kWarning : Severity::kError;
+  const LocationId location = program_.op(write.op).location;
+  if (findings_.Has(codes::kWriteToInput, severity, location)) return;
+  // Storing back what is there is an idiom for ordering tasks, and loses nothing.
+  bool changes = false;
+  write.ForEachOffset(
+      [&](int64_t offset, const Dims& at) { changes = changes || write.Changes(offset, at); });
+  if (!changes) return;
+  const std::string& name = write.buffer->name();
+  findings_.Add(
+      {.code = codes::kWriteToInput,
+       .severity = severity,
+       .message = StrCat(name, write.names_parameter
+                                   ? " is an input, but the kernel writes it; the store is kept"
+                                   : " is an input, but the kernel writes it through a view; a "
+                                     "device would not copy the store back"),
+       .label = "writes " + write.Describe(),
+       .notes = {Declaration(*write.buffer)},
+       .help = StrCat("declare ", name, " as InOut, or as Out if the kernel never reads it"),
+       .location = location},
+      actor);
+}
+
+void DirectionCheck::CheckOutputRead(const Access& read, const Actor& actor) {
+  const Buffer& buffer = *read.buffer;
+  const LocationId location = program_.op(read.op).location;
+  if (findings_.Has(codes::kOutShouldBeInOut, Severity::kWarning, location) ||
+      !read.AnyStrip([&](const Strip& strip) { return !buffer.written().ContainsAll(strip); })) {
+    return;
+  }
+  findings_.Add({.code = codes::kOutShouldBeInOut,
+                 .severity = Severity::kWarning,
+                 .message = StrCat(buffer.name(), " is declared Out, but the kernel uses what the ",
+                                   "caller put in it; it acts as InOut"),
+                 .label = (read.kind == AccessKind::kRead ? "reads " : "updates ") + read.Describe(),
+                 .notes = {Declaration(buffer)},
+                 .help = StrCat("declare ", buffer.name(), " as InOut, or write it first"),
+                 .location = location},
+                actor);
+}
+
+void DirectionCheck::CheckDefined(const Buffer& buffer) {
+  std::map<Origin, std::pair<Extent, Origin>> by_store;
+  for (const auto& [begin, run] : buffer.taint().runs()) {
+    auto& entry = by_store.try_emplace(run.store, Extent(), run.origin).first->second;
+    entry.first.Add({begin, run.end - begin}, ByteSize(buffer.elements().dtype));
+  }
+  for (const auto& [store, entry] : by_store) {
+    findings_.Add({.code = codes::kUndefinedValue,
+                   .message = StrCat("an undefined value reaches the output ", buffer.name()),
+                   .label = "leaves undefined values in " + entry.first.Describe(buffer),
+                   .notes = {DescribeOrigin(program_, entry.second)},
+                   .help = "write or pad those elements before they are used, or do not store them",
+                   .location = program_.op(store).location});
+  }
+}
+
+std::vector<uint8_t> DirectionCheck::CheckResult(const Buffer& buffer) {
+  CheckDefined(buffer);
+  const ByteSet& written = buffer.written();
+  if (!buffer.is_output() || written.full()) return {};
+  const int64_t size = ByteSize(buffer.elements().dtype);
+  std::vector<uint8_t> unwritten(((buffer.size() / size) + 7) / 8);
+  Extent extent;
+  for (int64_t end = 0; end < buffer.size();) {
+    const int64_t begin = written.Find(false, end, buffer.size());
+    end = written.Find(true, begin, buffer.size());
+    if (begin < end) extent.Add({begin, end - begin}, size);
+    for (int64_t i = begin / size; i < end / size; ++i) unwritten[i >> 3] |= 1U << (i & 7);
+  }
+  findings_.Add({.code = codes::kUnwrittenOutput,
+                 .severity = written.empty() ? Severity::kError : Severity::kWarning,
+                 .message = written.empty() ? "nothing writes the output " + buffer.name()
+                                            : "nothing writes " + extent.Describe(buffer),
+                 .label = "declared Out here",
+                 .help = written.empty()
+                             ? "store into it; binding its name to a new value writes nothing"
+                             : "those elements keep the caller's bytes; if that is meant, declare " +
+                                   buffer.name() + " as InOut",
+                 .location = buffer.parameter()->location});
+  return unwritten;
+}
+
+}  // namespace truetile::interp

@@ -1,0 +1,26 @@
+#include "interp/checks/findings.h"
+
+namespace truetile::interp {
+
+void Findings::Add(Finding finding, const Actor& actor) {
+  if (Has(finding.code, finding.severity, finding.location)) return;
+  seen_.emplace(finding.code, finding.severity, finding.location);
+  finding.task = actor.task;
+  finding.block = actor.block;
+  findings_.push_back(std::move(finding));
+}
+
+Note DescribeOrigin(const Program& program, Origin origin) {
+  const Op& op = program.op(origin);
+  const std::string& name = program.kernel().values[op.results[0]].name;
+  const std::string subject = name.empty() ? "a value" : name;
+  if (op.def->name == "alloc" || op.def->name == "undef") {
+    return {StrCat("it comes from an element of ", subject, " that nothing has written; ",
+                   name.empty() ? "that" : name, " is made"),
+            op.location};
+  }
+  return {StrCat("it comes from outside the valid region, or past the end, of ", subject, " read"),
+          op.location};
+}
+
+}  // namespace truetile::interp

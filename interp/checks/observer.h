@@ -1,0 +1,29 @@
+// The events of a run. They come on one thread, in the order of the canonical schedule.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "interp/memory/access.h"
+
+namespace truetile::interp {
+
+// Who is running.
+struct Actor {
+  std::string_view task;
+  int64_t block = -1;  // -1 at the top level
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // From here to the next phase, nothing orders these blocks. A barrier starts a new phase.
+  virtual void OnPhase(int64_t /*blocks*/) {}
+
+  // Comes before the access takes effect. Reads are left out where they can concern no check:
+  // of a buffer that is not changing, unless it is an output with unwritten elements.
+  virtual void OnAccess(const Access& access, const Actor& actor) = 0;
+};
+
+}  // namespace truetile::interp

@@ -1,0 +1,77 @@
+#include "interp/compute/compute.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace truetile::interp {
+namespace {
+
+void ComputeByReference(const TileCall& call) {
+  std::array<const TensorRef*, kMaxRank> inputs{};
+  std::copy_n(call.inputs.begin(), call.input_count, inputs.begin());
+  std::array<TensorRef, 2> outputs;
+  const size_t output_count = call.op.results.size();
+  for (size_t i = 0; i < output_count; ++i) outputs[i] = call.NewOutput(i);
+  call.op.def->reference({.op = call.op,
+                          .inputs = {inputs.data(), call.input_count},
+                          .indices = {&call.indices, 1},
+                          .outputs = {outputs.data(), output_count},
+                          .monitor = call.monitor});
+}
+
+}  // namespace
+
+Shortcut FindShortcut(const Op& op) {
+  using simd::MapOp;
+  const auto map = [](MapOp map_op) { return Shortcut{compute::Elementwise, map_op}; };
+  static const std::unordered_map<std::string_view, Shortcut> kShortcuts{
+      {"add", map(MapOp::kAdd)},
+      {"sub", map(MapOp::kSub)},
+      {"mul", map(MapOp::kMul)},
+      {"div", map(MapOp::kDiv)},
+      {"max", map(MapOp::kMax)},
+      {"min", map(MapOp::kMin)},
+      {"and", map(MapOp::kAnd)},
+      {"or", map(MapOp::kOr)},
+      {"xor", map(MapOp::kXor)},
+      {"shl", map(MapOp::kShl)},
+      {"shr", map(MapOp::kShr)},
+      {"neg", map(MapOp::kNeg)},
+      {"abs", map(MapOp::kAbs)},
+      {"not", map(MapOp::kNot)},
+      {"sqrt", map(MapOp::kSqrt)},
+      {"rsqrt", map(MapOp::kRsqrt)},
+      {"exp", map(MapOp::kExp)},
+      {"log", map(MapOp::kLog)},
+      {"compare", map(MapOp::kCompare)},
+      {"select", map(MapOp::kSelect)},
+      {"cast", {compute::Cast}},
+      {"bitcast", {compute::Bitcast}},
+      {"iota", {compute::Iota}},
+      {"broadcast", {compute::Broadcast}},
+      {"reshape", {compute::Reshape}},
+      {"transpose", {compute::Transpose}},
+      {"concat", {compute::Concat}},
+      {"gather", {compute::Gather}},
+      {"random", {compute::Random}},
+      {"reduce", {compute::Reduce}},
+      {"scan", {compute::Scan}},
+      {"contract", {compute::Contract}},
+      {"sort", {compute::Sort}},
+      {"merge", {compute::Merge}},
+  };
+  const auto found = kShortcuts.find(op.def->name);
+  return found == kShortcuts.end() ? Shortcut() : found->second;
+}
+
+void Compute(const Shortcut& shortcut, TileCall& call) {
+  call.map_op = shortcut.map_op;
+  const int64_t count = call.shape.Count();
+  if (call.kernels != nullptr && shortcut.compute != nullptr && count > 0 && shortcut.compute(call)) {
+    call.monitor.Advance(count);
+  } else {
+    ComputeByReference(call);
+  }
+}
+
+}  // namespace truetile::interp

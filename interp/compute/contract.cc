@@ -1,0 +1,63 @@
+// Contraction, through the matmul kernels.
+#include <algorithm>
+
+#include "interp/compute/compute.h"
+#include "interp/tiles/layout.h"
+
+namespace truetile::interp::compute {
+namespace {
+
+Plane WithDenseRows(Plane x, Pool& pool) { return HasDenseRows(x) ? std::move(x) : DenseCopy(x, pool); }
+
+}  // namespace
+
+bool Contract(const TileCall& call) {
+  const int64_t depth = call.indices[0];
+  const int last = call.shape.rank() - 1;
+  Plane x = call.in(0);
+  Plane y = call.in(1);
+  const bool is_float = IsFloat(x.dtype);
+  const bool widens = x.dtype != y.dtype || call.kernels->matmul[x.dtype] == nullptr;
+  const DType dtype = widens ? WideDType(x.dtype) : x.dtype;
+  const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
+  if (kernel == nullptr || (widens && WideDType(y.dtype) != dtype) || depth == 0 ||
+      depth > simd::kMaxDepth || call.dtypes[0] != (is_float ? DType::kF32 : DType::kI32)) {
+    return false;
+  }
+  x.shape[last] = y.shape[last - 1] = depth;
+  x.shape[0] = std::min(x.shape[0], call.rows);
+
+  // When b is a transposed weight, the transposed product is computed, so that only the small
+  // operand is rearranged. The result keeps that layout, which suits the next accumulation.
+  const bool flips = !HasDenseRows(y) && y.strides[last - 1] == ByteSize(y.dtype);
+  const auto oriented = [&](const Plane& plane) {
+    return flips ? SwapAxes(plane, last - 1, last) : plane;
+  };
+  const Dims batch = x.shape.With(last - 1, 1).With(last, 1);
+  if (flips) std::swap(x, y);
+  x = WithDenseRows(oriented(x), call.pool);
+  y = WithDenseRows(oriented(y), call.pool);
+  if (widens) {
+    TileCall whole = call;
+    whole.rows = std::numeric_limits<int64_t>::max();
+    x = Widen(x, whole);
+    y = Widen(y, whole);
+  }
+  Plane accumulator;
+  if (call.input_count == 3) accumulator = WithDenseRows(oriented(call.in(2)), call.pool);
+  const Plane out =
+      Plane::New(call.dtypes[0], oriented(Zeros(call.dtypes[0], call.shape)).shape, call.pool);
+
+  ForEachIndex(batch, [&](const Dims& at) {
+    if (x.shape[last - 1] == 0 || y.shape[last] == 0) return;
+    const auto rows = [&](const Plane& plane) {
+      return plane ? simd::Rows{plane.Address(at), plane.strides[last - 1]} : simd::Rows{};
+    };
+    kernel({rows(x), rows(y), rows(accumulator), out.Address(at), out.strides[last - 1],
+            x.shape[last - 1], y.shape[last], depth, call.pool, call.monitor});
+  });
+  call.out() = oriented(out);
+  return true;
+}
+
+}  // namespace truetile::interp::compute

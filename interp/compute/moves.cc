@@ -1,0 +1,94 @@
+// Ops that make or move elements. Most only change strides.
+#include <numeric>
+
+#include "interp/compute/compute.h"
+#include "interp/tiles/layout.h"
+#include "interp/tiles/sheets.h"
+
+namespace truetile::interp::compute {
+namespace {
+
+template <class Word>
+bool GatherSheet(const Sheet<3> sheet, int64_t extent, int64_t stride) {
+  const auto [out, x, positions] = sheet.of;
+  for (int64_t row = 0; row < sheet.rows; ++row) {
+    for (int64_t i = 0; i < sheet.columns; ++i) {
+      const int64_t position = *positions.At<uint32_t>(row, i);
+      if (position >= extent) return false;
+      *out.At<Word>(row, i) = *reinterpret_cast<const Word*>(x.At(row, i) + (position * stride));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool Bitcast(const TileCall& call) {
+  (call.out() = call.in(0)).dtype = call.dtypes[0];
+  return true;
+}
+
+bool Iota(const TileCall& call) {
+  const int64_t axis = call.op.get("axis");
+  const Dims line = Dims::Filled(call.shape.rank(), 1).With(axis, call.shape[axis]);
+  Plane& out = call.out() = Plane::New(call.dtypes[0], line, call.pool);
+  WithWord(ByteSize(out.dtype), [&]<class Word>(Word zero) {
+    Word* const words = reinterpret_cast<Word*>(out.data);
+    std::iota(words, words + line[axis], zero);
+  });
+  BroadcastInPlace(out, call.shape);
+  return true;
+}
+
+bool Broadcast(const TileCall& call) {
+  BroadcastInPlace(call.out() = call.in(0), call.shape);
+  return true;
+}
+
+bool Reshape(const TileCall& call) {
+  call.out() = interp::Reshape(call.in(0), call.shape, call.pool);
+  return true;
+}
+
+bool Transpose(const TileCall& call) {
+  TransposeInPlace(call.out() = call.in(0), call.op.dims("order"));
+  return true;
+}
+
+bool Concat(const TileCall& call) {
+  const int64_t axis = call.op.get("axis");
+  const Plane& out = call.NewOutput();
+  Dims offsets = Dims::Filled(out.rank(), 0);
+  for (size_t i = 0; i < call.input_count; ++i) {
+    Copy(out.Box(offsets, call.in(i).shape), call.in(i));
+    offsets[axis] += call.in(i).shape[axis];
+  }
+  return true;
+}
+
+bool Gather(const TileCall& call) {
+  const Plane& positions = call.in(1);
+  if (ByteSize(positions.dtype) != 4) return false;
+  const int64_t axis = call.op.get("axis");
+  const Plane& x = call.in(0);
+  const TensorRef line_starts{x.data, x.dtype, call.shape, x.strides.With(axis, 0)};
+  bool in_range = true;
+  WithWord(ByteSize(x.dtype), [&]<class Word>(Word /*unused*/) {
+    ForEachSheet<3>({&call.NewOutput(), &line_starts, &positions}, [&](const Sheet<3>& sheet) {
+      in_range = in_range && GatherSheet<Word>(sheet, x.shape[axis], x.strides[axis]);
+    });
+  });
+  return in_range;
+}
+
+bool Random(const TileCall& call) {
+  const auto word = [&](size_t i) { return static_cast<uint32_t>(call.in(i).Get({})); };
+  call.kernels->philox({.key = {word(0), word(1)},
+                        .counter = {word(2), word(3), word(4), word(5)},
+                        .rounds = call.op.get("rounds"),
+                        .out = reinterpret_cast<uint32_t*>(call.NewOutput().data),
+                        .count = call.shape.Count()});
+  return true;
+}
+
+}  // namespace truetile::interp::compute

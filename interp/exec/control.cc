@@ -1,0 +1,89 @@
+// Handlers for control flow and launches.
+#include "interp/exec/handlers.h"
+#include "interp/exec/task.h"
+
+namespace truetile::interp::handlers {
+namespace {
+
+const Instr* Barrier(const Instr& instr, Task& task) {
+  return task.Stop(TaskState::kAtBarrier, instr.next());
+}
+
+template <auto Register>
+const Instr* MoveRegister(const Instr& instr, Task& task) {
+  (task.*Register)(instr.out) = (task.*Register)(instr.in[0]);
+  return instr.next();
+}
+
+}  // namespace
+
+void Choose(const Kernel& kernel, Instr& instr) {
+  if (instr.op->def->name == "barrier") instr.run = Barrier;
+  for (const auto family : {ForScalars, ForWindows, ForViews, ForAccesses}) {
+    if (instr.run == nullptr) instr.run = family(instr);
+  }
+  if (instr.run == nullptr) instr.run = ForTiles(kernel, instr);
+  if (instr.run == nullptr) Fail(ErrorKind::kUnsupported, "cannot run ", instr.op->def->name);
+}
+
+Handler Move(TypeKind kind) {
+  if (kind == TypeKind::kScalar) return MoveRegister<&Task::scalar>;
+  return kind == TypeKind::kTile ? MoveRegister<&Task::tile> : MoveRegister<&Task::view>;
+}
+
+const Instr* Release(const Instr& instr, Task& task) { return task.Done(instr); }
+const Instr* Jump(const Instr& instr, Task& /*task*/) { return &instr + instr.jump; }
+const Instr* Repeat(const Instr& instr, Task& task) { return task.LoopBack(instr); }
+
+const Instr* Finish(const Instr& instr, Task& task) {
+  return task.Stop(TaskState::kFinished, &instr);
+}
+
+const Instr* Branch(const Instr& instr, Task& task) {
+  const Scalar& condition = task.scalar(instr.in[0]);
+  if (condition.origin != kDefined) task.FailUndefined(instr, "a condition", condition.origin);
+  return condition.bits != 0 ? instr.next() : &instr + instr.jump;
+}
+
+const Instr* BeginFor(const Instr& instr, Task& task) {
+  const int64_t start = task.Index(instr, instr.in[0]);
+  const int64_t stop = task.Index(instr, instr.in[1]);
+  const int64_t step = task.Index(instr, instr.in[2]);
+  if (step == 0) task.Fail(instr, {.code = codes::kInvalidExtent, .message = "this loop's step is 0"});
+  if (step > 0 ? start >= stop : start <= stop) return &instr + instr.jump;
+  // Unsigned, so that no bounds can overflow it.
+  const Bits distance = step > 0 ? Bits(stop) - Bits(start) : Bits(start) - Bits(stop);
+  task.scalar(instr.results[0].reg).bits = ((distance - 1) / (step > 0 ? step : -Bits(step))) + 1;
+  task.scalar(instr.out) = {static_cast<Bits>(start)};
+  return instr.next();
+}
+
+const Instr* ContinueFor(const Instr& instr, Task& task) {
+  if (--task.scalar(instr.in[2]).bits == 0) return instr.next();
+  task.scalar(instr.in[0]).bits += task.scalar(instr.in[1]).bits;
+  return task.LoopBack(instr);
+}
+
+const Instr* Launch(const Instr& instr, Task& task) {
+  interp::Launch launch{.body = instr.body, .blocks = task.Index(instr, instr.in[0])};
+  if (launch.blocks < 0) {
+    task.Fail(instr, {.code = codes::kInvalidExtent,
+                      .message = StrCat("this launch has ", launch.blocks, " blocks")});
+  }
+  const int64_t limit = instr.body->has_barrier ? kMaxBlocksAtBarrier : kMaxBlocks;
+  if (launch.blocks > limit) {
+    task.Fail(instr, {.code = codes::kUnsupported,
+                      .message = StrCat("this launch has ", launch.blocks,
+                                        " blocks, and the limit is ", limit)});
+  }
+  for (const Capture& capture : instr.body->captures) {
+    const Reg reg = capture.outer.reg;
+    if (capture.outer.kind == TypeKind::kScalar) launch.scalars.push_back(task.scalar(reg));
+    if (capture.outer.kind == TypeKind::kTile) launch.tiles.push_back(task.tile(reg));
+    if (capture.outer.kind == TypeKind::kView) launch.views.push_back(task.view(reg));
+  }
+  task.scalar(instr.out) = {static_cast<Bits>(task.port().Submit(std::move(launch)))};
+  return instr.next();
+}
+
+}  // namespace truetile::interp::handlers

@@ -1,0 +1,16 @@
+// Follows undefined elements through tile ops, by each op's Definedness.
+#pragma once
+
+#include <array>
+
+#include "interp/compute/compute.h"
+
+namespace truetile::interp {
+
+// The origins of each of a call's inputs.
+using InputOrigins = std::array<const Plane*, kMaxRank>;
+
+// The origins of the result. The op's positions must be defined and in range.
+Plane ResultOrigins(const Shortcut& shortcut, const TileCall& call, const InputOrigins& origins);
+
+}  // namespace truetile::interp

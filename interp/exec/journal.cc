@@ -1,0 +1,88 @@
+#include "interp/exec/journal.h"
+
+#include <algorithm>
+
+#include "interp/tiles/layout.h"
+
+namespace truetile::interp {
+namespace {
+
+constexpr int64_t kMaxBytes = int64_t{8} << 20;
+// Searching more of a block's own stores for each read would cost more than waiting its turn.
+constexpr size_t kMaxStripsSearched = 256;
+// A block that read stale values might never end, so it gets only so much work on trust.
+constexpr int64_t kWorkOnTrust = int64_t{1} << 28;
+
+}  // namespace
+
+bool Journal::Read(Access read) {
+  if (read.buffer->is_changing()) {
+    const auto overlaps_own_store = [&](const Strip& strip) {
+      return std::ranges::any_of(written_, [&](const auto& store) {
+        return store.first == read.buffer && MayOverlap(store.second, strip);
+      });
+    };
+    if (written_.size() > kMaxStripsSearched || read.AnyStrip(overlaps_own_store)) return false;
+    has_exposed_reads_ = true;
+    task_->PauseAfter(kWorkOnTrust);
+  }
+  const auto held = static_cast<int64_t>(read.scattered.size() * sizeof(int64_t));
+  Append(std::move(read), held);
+  return true;
+}
+
+void Journal::Write(Access write) {
+  write.ForEachStrip([&](const Strip& strip) {
+    if (written_.size() <= kMaxStripsSearched) written_.emplace_back(write.buffer, strip);
+  });
+  // A small part must not keep a large tile alive.
+  Plane& values = write.value.values;
+  if (values.storage.size() > 4 * values.shape.Count() * ByteSize(values.dtype) + 64) {
+    values = DenseCopy(values, task_->pool());
+  }
+  const int64_t held = values.storage.size() + write.value.origins.storage.size() +
+                       static_cast<int64_t>(write.scattered.size() * sizeof(int64_t));
+  Append(std::move(write), held);
+}
+
+void Journal::Report(Finding finding) { Append(std::move(finding), 0); }
+
+int64_t Journal::Submit(Launch /*launch*/) { Fail(ErrorKind::kInternal, "a block launched a task"); }
+
+void Journal::Append(Event event, int64_t held_bytes) {
+  events_.push_back(std::move(event));
+  bytes_ += static_cast<int64_t>(sizeof(Event)) + held_bytes;
+  if (bytes_ > kMaxBytes) task_->PauseAfter(0);
+}
+
+void Journal::Record(Task& task) {
+  task_ = &task;
+  try {
+    task.Resume(*this);
+  } catch (...) {
+    thrown_ = std::current_exception();
+  }
+}
+
+void Journal::Replay(Port& port) {
+  for (Event& event : events_) {
+    if (auto* finding = std::get_if<Finding>(&event)) {
+      port.Report(std::move(*finding));
+    } else if (auto& access = std::get<Access>(event); access.kind == AccessKind::kRead) {
+      port.Read(std::move(access));
+    } else {
+      port.Write(std::move(access));
+    }
+  }
+  if (thrown_) std::rethrow_exception(thrown_);
+}
+
+void Journal::Clear() {
+  events_.clear();
+  written_.clear();
+  thrown_ = nullptr;
+  bytes_ = 0;
+  has_exposed_reads_ = false;
+}
+
+}  // namespace truetile::interp

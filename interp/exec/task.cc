@@ -1,0 +1,72 @@
+#include "interp/exec/task.h"
+
+#include "interp/checks/findings.h"
+
+namespace truetile::interp {
+
+void Task::Start(const Routine& routine) {
+  scalars_ = routine.scalars;
+  if (tiles_.size() < routine.tiles) tiles_.resize(routine.tiles);
+  if (views_.size() < routine.views) views_.resize(routine.views);
+  next_ = routine.code.data();
+  state_ = TaskState::kReady;
+  actor_ = {};
+}
+
+void Task::Start(const Launch& launch, int64_t block) {
+  const Routine& body = *launch.body;
+  Start(body);
+  actor_ = {body.name, block};
+  scalars_[body.block_index].bits = static_cast<Bits>(block);
+  auto scalar = launch.scalars.begin();
+  auto tile = launch.tiles.begin();
+  auto view = launch.views.begin();
+  // The launch outlives its blocks, so they borrow: counting references would be shared work.
+  for (const Capture& capture : body.captures) {
+    if (capture.outer.kind == TypeKind::kScalar) {
+      scalars_[capture.inner] = *scalar++;
+    } else if (capture.outer.kind == TypeKind::kTile) {
+      tiles_[capture.inner] = {Plane::Borrow(tile->values), Plane::Borrow(tile->origins)};
+      ++tile;
+    } else {
+      const std::shared_ptr<Buffer> borrowed(std::shared_ptr<void>(), view->buffer.get());
+      views_[capture.inner] = {borrowed, view->elements, view->is_parameter};
+      ++view;
+    }
+  }
+}
+
+TaskState Task::Resume(Port& port) {
+  port_ = &port;
+  pause_at_ = std::numeric_limits<int64_t>::max();
+  worker_->Advance(kWorkOfIteration);
+  for (const Instr* instr = next_; instr != nullptr;) instr = instr->run(*instr, *this);
+  return state_;
+}
+
+std::string Task::NameOf(const Instr& instr, size_t operand) const {
+  const Value& value = program_.kernel().values[instr.op->operands[operand][0]];
+  if (!value.name.empty()) return value.name;
+  if (value.type.kind != TypeKind::kView) return "the tile";
+  return "a view of " + views_[instr.operands[operand][0].reg].buffer->name();
+}
+
+void Task::Report(const Instr& instr, Finding finding) {
+  if (finding.severity == Severity::kError) Fail(instr, std::move(finding));
+  finding.location = instr.op->location;
+  port_->Report(std::move(finding));
+}
+
+void Task::Fail(const Instr& instr, Finding finding) const {
+  finding.location = instr.op->location;
+  throw KernelFault(std::move(finding), actor_);
+}
+
+void Task::FailUndefined(const Instr& instr, std::string_view use, Origin origin) const {
+  Fail(instr, {.code = codes::kUndefinedValue,
+               .message = StrCat("an undefined value is used as ", use),
+               .notes = {DescribeOrigin(program_, origin)},
+               .help = "write or pad that element before it is used"});
+}
+
+}  // namespace truetile::interp

@@ -1,0 +1,63 @@
+// What one thread needs to run tasks.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "interp/interpreter.h"
+#include "interp/tiles/pool.h"
+
+namespace truetile::interp {
+
+// The caller's means of watching and stopping a run.
+class Pulse {
+ public:
+  explicit Pulse(const Poll& poll) : poll_(poll) {}
+
+  // Only for the calling thread: polls if it is time to.
+  void Beat();
+  bool interrupted() const { return interrupted_.load(std::memory_order_relaxed); }
+  Progress& progress() { return progress_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kInterval{50};
+
+  const Poll& poll_;
+  Clock::time_point next_poll_ = Clock::now() + kInterval;
+  std::atomic<bool> interrupted_ = false;
+  Progress progress_{};
+};
+
+// Aligned so that two workers share no cache line.
+class alignas(64) Worker {
+ public:
+  // Without kernels, each op runs its scalar reference.
+  Worker(const simd::Kernels* kernels, Pulse& pulse, bool is_caller)
+      : kernels_(kernels), pulse_(pulse), is_caller_(is_caller) {}
+
+  Pool& pool() { return pool_; }
+  const simd::Kernels* kernels() const { return kernels_; }
+  int64_t work() const { return work_; }
+
+  // Counts work, in elements. Throws once the run is interrupted.
+  void Advance(int64_t work) {
+    work_ += work;
+    if (work_ >= next_check_) CheckPulse();
+  }
+
+ private:
+  static constexpr int64_t kWorkBetweenChecks = 1 << 14;
+
+  void CheckPulse();
+
+  Pool pool_;
+  const simd::Kernels* kernels_;
+  Pulse& pulse_;
+  bool is_caller_;
+  int64_t work_ = 0;
+  int64_t next_check_ = kWorkBetweenChecks;
+};
+
+}  // namespace truetile::interp

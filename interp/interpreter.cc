@@ -1,0 +1,104 @@
+#include "interp/interpreter.h"
+
+#include <memory>
+
+#include "interp/checks/directions.h"
+#include "interp/checks/race.h"
+#include "interp/exec/scheduler.h"
+#include "semantics/numbers/arithmetic.h"
+
+namespace truetile::interp {
+namespace {
+
+using Buffers = std::vector<std::shared_ptr<Buffer>>;
+
+const std::string& NameOf(const Program& program, size_t parameter) {
+  return program.kernel().values[program.kernel().parameters[parameter].value].name;
+}
+
+void CheckType(const std::string& name, const Type& type, const Argument& argument) {
+  bool matches = type.dtype == argument.dtype && type.rank() == argument.shape.rank();
+  for (int axis = 0; matches && axis < type.rank(); ++axis) {
+    matches = argument.shape[axis] >= 0 &&
+              (type.shape[axis] == kDynamic || type.shape[axis] == argument.shape[axis]);
+  }
+  if (!matches) {
+    Fail(ErrorKind::kBadArgument, name, " is ", Type::Tile(argument.dtype, argument.shape),
+         ", but the kernel takes ", type);
+  }
+  if (argument.shape.Count() > kMaxBufferBytes / ByteSize(type.dtype)) {
+    Fail(ErrorKind::kUnsupported, name, " is past the limit of ", kMaxBufferBytes, " bytes");
+  }
+  const auto address = reinterpret_cast<uintptr_t>(argument.data);
+  if (argument.shape.Count() > 0 && (address == 0 || address % ByteSize(type.dtype) != 0)) {
+    Fail(ErrorKind::kBadArgument, name, " is not aligned to the size of its elements");
+  }
+}
+
+bool Overlap(const Argument& a, const Argument& b) {
+  const auto begin = [](const Argument& x) { return reinterpret_cast<uintptr_t>(x.data); };
+  const auto end = [&](const Argument& x) { return begin(x) + (x.shape.Count() * ByteSize(x.dtype)); };
+  return std::max(begin(a), begin(b)) < std::min(end(a), end(b));
+}
+
+void CheckArguments(const Program& program, std::span<const Argument> arguments) {
+  const Kernel& kernel = program.kernel();
+  if (arguments.size() != kernel.parameters.size()) {
+    Fail(ErrorKind::kBadArgument, kernel.name, " takes ", kernel.parameters.size(),
+         " arguments, not ", arguments.size());
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    CheckType(NameOf(program, i), kernel.type(kernel.parameters[i].value), arguments[i]);
+    for (size_t j = 0; j < i; ++j) {
+      if ((program.MayWrite(i) || program.MayWrite(j)) && Overlap(arguments[i], arguments[j])) {
+        Fail(ErrorKind::kBadArgument, NameOf(program, j), " and ", NameOf(program, i),
+             " share memory, and the kernel writes one of them");
+      }
+    }
+  }
+}
+
+// Puts the arguments in the top level's registers, and gives each parameter's buffer.
+Buffers Bind(const Program& program, std::span<const Argument> arguments, Task& task) {
+  static Bits no_elements = 0;
+  Buffers buffers(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [data, dtype, shape] = arguments[i];
+    const TensorRef elements = TensorRef::Dense(data != nullptr ? data : &no_elements, dtype, shape);
+    const Slot& slot = program.entry().captures[i].outer;
+    if (slot.kind == TypeKind::kScalar) {
+      task.scalar(slot.reg) = {elements.Get({})};
+      continue;
+    }
+    buffers[i] = std::make_shared<Buffer>(NameOf(program, i), elements,
+                                          program.kernel().parameters[i], !program.MayWrite(i));
+    task.view(slot.reg) = {buffers[i], elements, true};
+  }
+  return buffers;
+}
+
+}  // namespace
+
+RunResult Run(const Program& program, std::span<const Argument> arguments,
+              const RunOptions& options) {
+  CheckArguments(program, arguments);
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    Fail(ErrorKind::kBadArgument, "the number of threads must be from 1 to ", kMaxThreads);
+  }
+  const DefaultFloatEnvironment environment;
+  Findings findings;
+  RaceCheck races(program, findings);
+  DirectionCheck directions(program, findings);
+  Scheduler scheduler(program, options, findings, {&races, &directions});
+  const Buffers buffers = Bind(program, arguments, scheduler.top_level());
+  RunResult result{.unwritten = decltype(result.unwritten)(arguments.size())};
+  if (scheduler.Run()) {
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i]) result.unwritten[i] = directions.CheckResult(*buffers[i]);
+    }
+  }
+  result.findings = std::move(findings).Take();
+  return result;
+}
+
+}  // namespace truetile::interp

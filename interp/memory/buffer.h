@@ -1,0 +1,79 @@
+// Mutable memory, and the views through which a kernel reaches it.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include "interp/memory/byte_set.h"
+#include "interp/memory/taint.h"
+#include "semantics/ir/kernel.h"
+
+namespace truetile::interp {
+
+class Buffer {
+ public:
+  // The caller's memory, all of which is defined.
+  Buffer(std::string name, const TensorRef& elements, const Parameter& parameter, bool is_constant);
+  // Zeroed scratch. Until it is written, an element has the origin `unwritten`.
+  Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten);
+
+  const std::string& name() const { return name_; }
+  const TensorRef& elements() const { return elements_; }
+  int64_t size() const { return elements_.shape.Count() * ByteSize(elements_.dtype); }
+  const Parameter* parameter() const { return parameter_; }
+  bool is_output() const { return parameter_ != nullptr && parameter_->direction == Direction::kOut; }
+  // No op of the kernel can write it.
+  bool is_constant() const { return is_constant_; }
+
+  // Some task that is running may write it.
+  bool is_changing() const { return is_changing_; }
+  void set_changing(bool changing) { is_changing_ = changing; }
+
+  // Kept only where it matters: for scratch without a fill, and for outputs.
+  const ByteSet& written() const { return written_; }
+  const Taint& taint() const { return taint_; }
+  ByteSet NewSet() const { return {size(), ByteSize(elements_.dtype)}; }
+
+  void MarkWritten(const Strip& strip);
+  void MarkUndefined(int64_t begin, const Taint::Run& run) { taint_.Set(begin, run); }
+
+  bool IsAllDefined() const {
+    return (unwritten_ == kDefined || written_.full()) && taint_.runs().empty();
+  }
+  // The origin of the element at `begin`, and where the run of that origin ends, at most at `end`.
+  std::pair<Origin, int64_t> OriginRun(int64_t begin, int64_t end) const;
+  Origin OriginAt(int64_t offset) const {
+    if (IsAllDefined()) return kDefined;
+    return OriginRun(offset, offset + ByteSize(elements_.dtype)).first;
+  }
+  // The origins of a box of this buffer's elements.
+  Plane Origins(const TensorRef& box, Pool& pool) const;
+
+  // In the user's terms: out[3, 5], or out[8:16, 0:128].
+  std::string DescribeElement(int64_t offset) const;
+  std::string Describe(int64_t first, int64_t last, int64_t count) const;
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+
+  std::string name_;
+  std::unique_ptr<void, Free> owned_;
+  TensorRef elements_;
+  const Parameter* parameter_ = nullptr;
+  bool is_constant_ = false;
+  bool is_changing_ = false;
+  Origin unwritten_ = kDefined;
+  ByteSet written_;
+  Taint taint_;
+};
+
+struct View {
+  std::shared_ptr<Buffer> buffer;
+  TensorRef elements;
+  bool is_parameter = false;  // the parameter itself, not a view made from it
+};
+
+}  // namespace truetile::interp

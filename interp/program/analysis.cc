@@ -1,0 +1,136 @@
+#include "interp/program/analysis.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "semantics/ir/op_def.h"
+
+namespace truetile::interp {
+
+ValueSet FreeValues(const Kernel& kernel, const Op& op) {
+  ValueSet used;
+  ValueList defined;
+  const auto visit_regions = [&](const Op& holder) {
+    for (const Region& region : holder.regions) {
+      used.insert(region.yields.begin(), region.yields.end());
+      defined.insert(defined.end(), region.arguments.begin(), region.arguments.end());
+    }
+  };
+  visit_regions(op);
+  for (const Region& region : op.regions) {
+    Walk(region, [&](const Op& inner) {
+      for (const ValueList& values : inner.operands) used.insert(values.begin(), values.end());
+      defined.insert(defined.end(), inner.results.begin(), inner.results.end());
+      visit_regions(inner);
+    });
+  }
+  for (const ValueId value : defined) used.erase(value);
+  std::erase_if(used, [&](ValueId value) { return kernel.values[value].constant.has_value(); });
+  return used;
+}
+
+WriteAnalysis::WriteAnalysis(const Kernel& kernel) {
+  // Pairs the lists from their ends, where the carried values are.
+  const auto flow = [&](const ValueList& from, const ValueList& to) {
+    for (size_t i = 1; i <= std::min(from.size(), to.size()); ++i) {
+      const ValueId target = to[to.size() - i];
+      if (kernel.type(target).kind == TypeKind::kView) {
+        sources_[target].push_back(from[from.size() - i]);
+      }
+    }
+  };
+  Walk(kernel.body, [&](const Op& op) {
+    if (op.def->name.starts_with("view.")) flow(op.operands[0], op.results);
+    for (const Region& region : op.regions) {
+      flow(region.yields, op.results);
+      flow(op.operands.back(), op.results);
+      flow(op.operands.back(), region.arguments);
+      flow(op.regions.back().yields, region.arguments);
+    }
+  });
+}
+
+ValueSet WriteAnalysis::WrittenIn(const Region& region) const {
+  ValueList pending;
+  Walk(region, [&](const Op& op) {
+    if (op.def->name.starts_with("store")) pending.push_back(op.operands[0][0]);
+  });
+  ValueSet written;
+  while (!pending.empty()) {
+    const ValueId view = pending.back();
+    pending.pop_back();
+    const auto sources = sources_.find(view);
+    if (written.insert(view).second && sources != sources_.end()) {
+      pending.insert(pending.end(), sources->second.begin(), sources->second.end());
+    }
+  }
+  return written;
+}
+
+Lifetimes::Lifetimes(const Kernel& kernel) : kernel_(kernel) {
+  ValueSet live;
+  Analyze(kernel.body, live);
+}
+
+const ValueList& Lifetimes::Lookup(const Table& table, const void* key) {
+  static const ValueList kNone;
+  const auto found = table.find(key);
+  return found == table.end() ? kNone : found->second;
+}
+
+template <class Values>
+void Lifetimes::Use(const Values& values, ValueSet& live, ValueList& dying) const {
+  for (const ValueId value : values) {
+    if (kernel_.type(value).kind != TypeKind::kScalar && live.insert(value).second) {
+      dying.push_back(value);
+    }
+  }
+}
+
+void Lifetimes::Define(const ValueList& values, ValueSet& live, ValueList& dying) const {
+  for (const ValueId value : values) {
+    if (kernel_.type(value).kind != TypeKind::kScalar && live.erase(value) == 0) {
+      dying.push_back(value);
+    }
+  }
+}
+
+void Lifetimes::Analyze(const Region& region, ValueSet& live) {
+  Use(region.yields, live, after_yield_[&region]);
+  for (auto op = region.ops.rbegin(); op != region.ops.rend(); ++op) {
+    Define(op->results, live, after_op_[&*op]);
+    if (op->def->name == "if") {
+      AnalyzeBranches(*op, live);
+    } else if (!op->regions.empty()) {
+      AnalyzeRepeated(*op, live);
+    }
+    const bool is_loop = op->def->name == "for" || op->def->name == "while";
+    for (const ValueList& values : op->operands) {
+      Use(values, live, (is_loop ? on_entering_ : after_op_)[&*op]);
+    }
+  }
+  Define(region.arguments, live, at_start_[&region]);
+}
+
+void Lifetimes::AnalyzeBranches(const Op& op, ValueSet& live) {
+  std::array<ValueSet, 2> needed{live, live};
+  for (size_t i = 0; i < 2; ++i) {
+    Analyze(op.regions[i], needed[i]);
+    live.insert(needed[i].begin(), needed[i].end());
+  }
+  for (size_t i = 0; i < 2; ++i) {
+    std::ranges::set_difference(live, needed[i], std::back_inserter(at_start_[&op.regions[i]]));
+  }
+}
+
+void Lifetimes::AnalyzeRepeated(const Op& op, ValueSet& live) {
+  Use(FreeValues(kernel_, op), live, after_op_[&op]);
+  for (const Region& region : op.regions) {
+    ValueSet needed = live;
+    // The test of a while hands its arguments on to the body.
+    if (&region != &op.regions.back()) needed.insert(region.arguments.begin(), region.arguments.end());
+    Analyze(region, needed);
+  }
+}
+
+}  // namespace truetile::interp

@@ -1,0 +1,56 @@
+// What the compiler needs to know about a kernel's values.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "semantics/ir/kernel.h"
+
+namespace truetile::interp {
+
+using ValueSet = std::set<ValueId>;
+
+// The values that an op's regions use but do not define. Literals are left out.
+ValueSet FreeValues(const Kernel& kernel, const Op& op);
+
+// The views that the stores in a region may write through, and every view that those come from.
+class WriteAnalysis {
+ public:
+  explicit WriteAnalysis(const Kernel& kernel);
+  ValueSet WrittenIn(const Region& region) const;
+
+ private:
+  std::unordered_map<ValueId, ValueList> sources_;
+};
+
+// The points at which tiles and views are no longer needed.
+class Lifetimes {
+ public:
+  explicit Lifetimes(const Kernel& kernel);
+
+  const ValueList& After(const Op& op) const { return Lookup(after_op_, &op); }
+  // Operands of a loop that die once they are handed to its first iteration.
+  const ValueList& OnEntering(const Op& loop) const { return Lookup(on_entering_, &loop); }
+  const ValueList& AtStart(const Region& region) const { return Lookup(at_start_, &region); }
+  const ValueList& AfterYield(const Region& region) const { return Lookup(after_yield_, &region); }
+
+ private:
+  using Table = std::unordered_map<const void*, ValueList>;
+
+  static const ValueList& Lookup(const Table& table, const void* key);
+  // `live` holds what is needed after the region, and then what is needed before it.
+  void Analyze(const Region& region, ValueSet& live);
+  void AnalyzeBranches(const Op& op, ValueSet& live);
+  void AnalyzeRepeated(const Op& op, ValueSet& live);
+  template <class Values>
+  void Use(const Values& values, ValueSet& live, ValueList& dying) const;
+  void Define(const ValueList& values, ValueSet& live, ValueList& dying) const;
+
+  const Kernel& kernel_;
+  Table after_op_;
+  Table on_entering_;
+  Table at_start_;
+  Table after_yield_;
+};
+
+}  // namespace truetile::interp

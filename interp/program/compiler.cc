@@ -1,0 +1,232 @@
+// Flattens structured IR into jumps, and gives each value a register.
+#include <algorithm>
+#include <unordered_map>
+
+#include "interp/exec/handlers.h"
+#include "interp/program/analysis.h"
+#include "interp/program/program.h"
+
+namespace truetile::interp {
+
+class Compiler {
+ public:
+  Compiler(Program& program, const Lifetimes& lifetimes, const WriteAnalysis& writes)
+      : program_(program),
+        kernel_(program.kernel_),
+        lifetimes_(lifetimes),
+        writes_(writes),
+        routine_(*program.routines_.emplace_back(std::make_unique<Routine>())) {}
+
+  void CompileEntry() {
+    const ValueSet written = writes_.WrittenIn(kernel_.body);
+    for (const Parameter& parameter : kernel_.parameters) {
+      const Slot slot = SlotOf(parameter.value);
+      routine_.captures.push_back({slot, slot.reg, written.contains(parameter.value)});
+    }
+    CompileOps(kernel_.body);
+    Add(handlers::Finish);
+  }
+
+ private:
+  Slot NewSlot(const Type& type) {
+    if (type.kind == TypeKind::kTile) return {type.kind, type.dtype, routine_.tiles++};
+    if (type.kind == TypeKind::kView) return {type.kind, type.dtype, routine_.views++};
+    routine_.scalars.emplace_back();
+    return {type.kind, type.dtype, static_cast<Reg>(routine_.scalars.size() - 1)};
+  }
+
+  Slot SlotOf(ValueId id) {
+    if (const auto known = slots_.find(id); known != slots_.end()) return known->second;
+    const Value& value = kernel_.values[id];
+    const Slot slot = slots_[id] = NewSlot(value.type);
+    if (value.constant) routine_.scalars[slot.reg].bits = *value.constant;
+    return slot;
+  }
+
+  std::vector<Slot> SlotsOf(const ValueList& values) {
+    std::vector<Slot> slots;
+    slots.reserve(values.size());
+    for (const ValueId value : values) slots.push_back(SlotOf(value));
+    return slots;
+  }
+
+  int32_t Here() const { return static_cast<int32_t>(routine_.code.size()); }
+  Instr& Add(Handler handler) { return routine_.code.emplace_back(Instr{.run = handler}); }
+  void Link(int32_t from, int32_t to) { routine_.code[from].jump = to - from; }
+
+  Instr& Add(Handler handler, const Op& op) {
+    Instr& instr = Add(handler);
+    instr.op = &op;
+    program_.ops_.push_back(&op);
+    instr.origin = static_cast<Origin>(program_.ops_.size());
+    for (const ValueList& values : op.operands) {
+      const size_t i = instr.operands.size();
+      instr.operands.push_back(SlotsOf(values));
+      if (i < instr.in.size() && !values.empty()) instr.in[i] = instr.operands[i][0].reg;
+    }
+    instr.results = SlotsOf(op.results);
+    if (!op.results.empty()) {
+      instr.out = instr.results[0].reg;
+      instr.shape = kernel_.type(op.results[0]).shape;
+    }
+    return instr;
+  }
+
+  static bool Holds(const std::vector<Slot>& slots, const Slot& slot) {
+    return std::ranges::any_of(
+        slots, [&](const Slot& other) { return other.kind == slot.kind && other.reg == slot.reg; });
+  }
+
+  void Release(std::vector<Slot> slots) {
+    if (!slots.empty()) Add(handlers::Release).dying = std::move(slots);
+  }
+
+  void Move(const Slot& from, const Slot& to) {
+    Instr& move = Add(handlers::Move(from.kind));
+    move.in[0] = from.reg;
+    move.out = to.reg;
+  }
+
+  // Moves all at once, so a source that is also a target is saved first.
+  void MoveAll(const ValueList& values, const std::vector<Slot>& targets, const ValueList& dying) {
+    std::vector<Slot> sources = SlotsOf(values);
+    std::vector<Slot> released = SlotsOf(dying);
+    std::erase_if(released, [&](const Slot& slot) { return Holds(targets, slot); });
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i].reg == targets[i].reg || !Holds(targets, sources[i])) continue;
+      const Slot saved = NewSlot(kernel_.type(values[i]));
+      Move(std::exchange(sources[i], saved), saved);
+      if (saved.kind != TypeKind::kScalar) released.push_back(saved);
+    }
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i].reg != targets[i].reg) Move(sources[i], targets[i]);
+    }
+    Release(std::move(released));
+  }
+
+  void CompileOps(const Region& region) {
+    Release(SlotsOf(lifetimes_.AtStart(region)));
+    for (const Op& op : region.ops) Compile(op);
+  }
+
+  void CompileYielding(const Region& region, const Op& op) {
+    CompileOps(region);
+    MoveAll(region.yields, SlotsOf(op.results), lifetimes_.AfterYield(region));
+  }
+
+  // The carried values, the regions' arguments and the results share registers.
+  void EnterLoop(const Op& op) {
+    const std::vector<Slot> carried = SlotsOf(op.results);
+    for (const Region& region : op.regions) {
+      const size_t first = region.arguments.size() - carried.size();
+      for (size_t i = 0; i < carried.size(); ++i) slots_[region.arguments[first + i]] = carried[i];
+    }
+    MoveAll(op.operands.back(), carried, lifetimes_.OnEntering(op));
+  }
+
+  void CompileFor(const Op& op) {
+    EnterLoop(op);
+    const Reg index = SlotOf(op.regions[0].arguments[0]).reg;
+    const Reg trips = NewSlot({}).reg;
+    const Reg step = SlotOf(op.operands[2][0]).reg;
+    const int32_t begin = Here();
+    Instr& first = Add(handlers::BeginFor, op);
+    first.out = index;
+    first.results = {{TypeKind::kScalar, DType::kIndex, trips}};
+    CompileYielding(op.regions[0], op);
+    Add(handlers::ContinueFor).in = {index, step, trips};
+    Link(Here() - 1, begin + 1);
+    Link(begin, Here());
+  }
+
+  // Jumps, once linked, unless the condition is true.
+  int32_t AddBranch(const Op& op, ValueId condition) {
+    const Reg reg = SlotOf(condition).reg;
+    Add(handlers::Branch, op).in[0] = reg;
+    return Here() - 1;
+  }
+
+  void CompileWhile(const Op& op) {
+    EnterLoop(op);
+    const int32_t test = Here();
+    CompileOps(op.regions[0]);
+    const int32_t branch = AddBranch(op, op.regions[0].yields[0]);
+    CompileYielding(op.regions[1], op);
+    Add(handlers::Repeat);
+    Link(Here() - 1, test);
+    Link(branch, Here());
+  }
+
+  void CompileIf(const Op& op) {
+    const int32_t branch = AddBranch(op, op.operands[0][0]);
+    CompileYielding(op.regions[0], op);
+    const int32_t skip = Here();
+    Add(handlers::Jump);
+    Link(branch, Here());
+    CompileYielding(op.regions[1], op);
+    Link(skip, Here());
+  }
+
+  void CompileLaunch(const Op& op) {
+    const Region& region = op.regions[0];
+    Compiler block(program_, lifetimes_, writes_);
+    Routine& body = block.routine_;
+    body.name = op.text("name");
+    body.block_index = block.SlotOf(region.arguments[0]).reg;
+    const ValueSet written = writes_.WrittenIn(region);
+    for (const ValueId value : FreeValues(kernel_, op)) {
+      body.captures.push_back({SlotOf(value), block.SlotOf(value).reg, written.contains(value)});
+    }
+    block.CompileOps(region);
+    block.Add(handlers::Finish);
+    Add(handlers::Launch, op).body = &body;
+  }
+
+  // The ops that take scalars as data, broadcast and random, take them first.
+  void ReserveSpareTiles(Instr& instr) {
+    instr.spare_tiles = routine_.tiles;
+    for (size_t i = 0; i < instr.operands.size(); ++i) {
+      if (instr.op->def->operands[i].role == Role::kIndex) continue;
+      for (const Slot& slot : instr.operands[i]) {
+        if (slot.kind == TypeKind::kScalar) instr.dying.push_back(NewSlot(Type::Tile(slot.dtype, {})));
+      }
+    }
+  }
+
+  void Compile(const Op& op) {
+    const ValueList& dying = lifetimes_.After(op);
+    const std::string_view name = op.def->name;
+    if (op.regions.empty()) {
+      Instr& instr = Add(nullptr, op);
+      instr.dying = SlotsOf(dying);
+      instr.consumes_first = name == "insert" && instr.in[0] != instr.in[1] &&
+                             Holds(instr.dying, instr.operands[0][0]);
+      handlers::Choose(kernel_, instr);
+      if (op.def->reference != nullptr && instr.results[0].kind == TypeKind::kTile) {
+        ReserveSpareTiles(instr);
+      }
+      routine_.has_barrier = routine_.has_barrier || name == "barrier";
+      return;
+    }
+    if (name == "for") CompileFor(op);
+    if (name == "while") CompileWhile(op);
+    if (name == "if") CompileIf(op);
+    if (name == "launch") CompileLaunch(op);
+    Release(SlotsOf(dying));
+  }
+
+  Program& program_;
+  const Kernel& kernel_;
+  const Lifetimes& lifetimes_;
+  const WriteAnalysis& writes_;
+  Routine& routine_;
+  std::unordered_map<ValueId, Slot> slots_;
+};
+
+Program::Program(Kernel kernel) : kernel_(std::move(kernel)) {
+  const Lifetimes lifetimes(kernel_);
+  const WriteAnalysis writes(kernel_);
+  Compiler(*this, lifetimes, writes).CompileEntry();
+}
+
+}  // namespace truetile::interp

@@ -1,0 +1,93 @@
+// A kernel resolved once into flat instructions over registers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "interp/compute/compute.h"
+#include "interp/tiles/tile.h"
+#include "semantics/ir/op_def.h"
+
+namespace truetile::interp {
+
+class Task;
+struct Instr;
+struct Routine;
+
+using Reg = uint32_t;
+
+// Each kind of value has its own registers.
+struct Slot {
+  TypeKind kind;
+  DType dtype;
+  Reg reg;
+};
+
+// Gives the next instruction, or null to stop the task.
+using Handler = const Instr* (*)(const Instr&, Task&);
+
+struct Instr {
+  Handler run = nullptr;
+  // The first register of the first three operands and of the result, close at hand.
+  std::array<Reg, 3> in{};
+  Reg out = 0;
+  int32_t jump = 0;  // relative
+  Origin origin = 0;
+  const Op* op = nullptr;
+  std::vector<std::vector<Slot>> operands;
+  std::vector<Slot> results;
+  std::vector<Slot> dying;  // tiles and views that nothing needs after this
+  bool consumes_first = false;
+
+  Dims shape;   // of the results
+  Dims limits;  // of the counts or valid extents that a tile op takes
+  Shortcut shortcut;
+  Reg spare_tiles = 0;  // the first of the registers in which a tile op holds its scalar operands
+  const Routine* body = nullptr;  // of a launch
+
+  const Instr* next() const { return this + 1; }
+};
+
+// A value that a launch hands to its blocks.
+struct Capture {
+  Slot outer;
+  Reg inner;
+  bool is_written;
+};
+
+// The code of the kernel's top level, or of one launch.
+struct Routine {
+  std::string name;
+  std::vector<Instr> code;
+  std::vector<Scalar> scalars;  // at the start, with the literals in place
+  Reg tiles = 0;
+  Reg views = 0;
+  std::vector<Capture> captures;  // of the top level: the parameters
+  Reg block_index = 0;
+  bool has_barrier = false;
+};
+
+class Program {
+ public:
+  explicit Program(Kernel kernel);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() = default;
+
+  const Kernel& kernel() const { return kernel_; }
+  const Routine& entry() const { return *routines_.front(); }
+  const Op& op(Origin origin) const { return *ops_[origin - 1]; }
+  bool MayWrite(size_t parameter) const { return entry().captures[parameter].is_written; }
+
+ private:
+  friend class Compiler;
+
+  Kernel kernel_;
+  std::vector<std::unique_ptr<Routine>> routines_;
+  std::vector<const Op*> ops_;
+};
+
+}  // namespace truetile::interp

@@ -1,0 +1,144 @@
+// Correctly rounded f32 functions. Each is approximated in f64 within a proven relative error. If
+// both ends of that interval round to one f32, it is the answer; if not, MPFR decides.
+#include <bit>
+#include <numbers>
+
+#include "semantics/numbers/functions.h"
+#include "interp/simd/dispatch.h"
+#include "interp/simd/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "interp/simd/functions.cc"
+#include <hwy/foreach_target.h>
+// These are read once for each target, so they follow foreach_target.h.
+#include "interp/simd/map-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace truetile::interp::simd::HWY_NAMESPACE {
+namespace {
+#if HWY_TARGET == HWY_SCALAR
+void Install(Kernels& /*kernels*/) {}
+#else
+
+using Wide = hn::Vec<F64>;
+
+template <size_t N>
+HWY_INLINE Wide Polynomial(Wide x, const std::array<double, N>& highest_first) {
+  Wide sum = hn::Set(F64(), highest_first[0]);
+#pragma GCC unroll 16
+  for (size_t i = 1; i < N; ++i) sum = hn::MulAdd(sum, x, hn::Set(F64(), highest_first[i]));
+  return sum;
+}
+
+// Adding this rounds a small double to a whole number, which then stands in its low bits.
+constexpr double kIntegerShift = 0x1.8p52;
+
+struct Exp {
+  static constexpr Function kFunction = Function::kExp;
+  // With |r| <= ln(2)/2 the Taylor series is off by under 2^-41.4, and r itself by under 2^-45.
+  static constexpr double kError = 0x1p-40;
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    const F64 d;
+    // Beyond these an f32 result is zero or infinite.
+    const Wide clamped = hn::Min(hn::Max(x, hn::Set(d, -110.0)), hn::Set(d, 90.0));
+    const Wide shifted = hn::MulAdd(clamped, hn::Set(d, std::numbers::log2e), hn::Set(d, kIntegerShift));
+    const Wide k = hn::Sub(shifted, hn::Set(d, kIntegerShift));
+    const Wide r = hn::NegMulAdd(k, hn::Set(d, std::numbers::ln2), clamped);
+    const Wide series = Polynomial<11>(r, {1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040,
+                                           1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1});
+    const auto scaled = hn::Add(hn::BitCast(U64(), series), hn::ShiftLeft<52>(hn::BitCast(U64(), shifted)));
+    return hn::IfThenElse(hn::Eq(x, x), hn::BitCast(d, scaled), x);
+  }
+};
+
+struct Log {
+  static constexpr Function kFunction = Function::kLog;
+  // With |s| <= 0.1716 the series of atanh is off by under 2^-44.7, and the sum loses at most a bit.
+  static constexpr double kError = 0x1p-42;
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    const F64 d;
+    const U64 du;
+    const Wide one = hn::Set(d, 1.0);
+    const Wide infinity = hn::Set(d, std::numeric_limits<double>::infinity());
+    // x = m * 2^k, with m in [sqrt(1/2), sqrt(2)).
+    const auto root_half = hn::BitCast(du, hn::Set(d, std::numbers::sqrt2 / 2));
+    const auto moved = hn::Add(hn::BitCast(du, x), hn::Sub(hn::BitCast(du, one), root_half));
+    const auto fraction = hn::And(moved, hn::Set(du, (uint64_t{1} << 52) - 1));
+    const Wide m = hn::BitCast(d, hn::Add(fraction, root_half));
+    const auto biased = hn::Or(hn::ShiftRight<52>(moved), hn::BitCast(du, hn::Set(d, kIntegerShift)));
+    const Wide k = hn::Sub(hn::BitCast(d, biased), hn::Set(d, kIntegerShift + 1023));
+
+    const Wide s = hn::Div(hn::Sub(m, one), hn::Add(m, one));
+    const Wide series = Polynomial<8>(
+        hn::Mul(s, s), {2.0 / 15, 2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2});
+    Wide y = hn::MulAdd(k, hn::Set(d, std::numbers::ln2), hn::Mul(s, series));
+    y = hn::IfThenElse(hn::Eq(x, infinity), x, y);
+    y = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Neg(infinity), y);
+    return hn::IfThenElse(hn::Ge(x, hn::Zero(d)), y, hn::NaN(d));
+  }
+};
+
+struct Rsqrt {
+  static constexpr Function kFunction = Function::kRsqrt;
+  static constexpr double kError = 0x1p-50;  // two roundings
+
+  static HWY_INLINE Wide Approximate(Wide x) { return hn::Div(hn::Set(F64(), 1.0), hn::Sqrt(x)); }
+};
+
+HWY_NOINLINE void EvaluateExactly(Function function, const float* in, float* out) {
+  for (int64_t i = 0; i < kLanes<double>; ++i) {
+    const Bits bits = Evaluate(function, DType::kF32, std::bit_cast<uint32_t>(in[i]));
+    out[i] = std::bit_cast<float>(static_cast<uint32_t>(bits));
+  }
+}
+
+template <class Method>
+bool Rounded(const MapArgs& args) {
+  Map<kLanes<double>, float, float>(args, [](float* out, const float* in) HWY_ATTR {
+    const HalfF32 d;
+    const Wide y = Method::Approximate(hn::PromoteTo(F64(), hn::LoadU(d, in)));
+    const auto inner = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 - Method::kError)));
+    const auto outer = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 + Method::kError)));
+    hn::StoreU(Canonical(inner), d, out);
+    if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer))))) {
+      EvaluateExactly(Method::kFunction, in, out);
+    }
+  });
+  return true;
+}
+
+template <class T>
+bool SquareRoot(const MapArgs& args) {
+  Map<kLanes<T>, T, T>(args, [](T* out, const T* in) HWY_ATTR {
+    const hn::ScalableTag<T> d;
+    hn::StoreU(Canonical(hn::Sqrt(hn::LoadU(d, in))), d, out);
+  });
+  return true;
+}
+
+void Install(Kernels& kernels) {
+  kernels.map[MapOp::kExp][DType::kF32] = Rounded<Exp>;
+  kernels.map[MapOp::kLog][DType::kF32] = Rounded<Log>;
+  kernels.map[MapOp::kRsqrt][DType::kF32] = Rounded<Rsqrt>;
+  kernels.map[MapOp::kSqrt][DType::kF32] = SquareRoot<float>;
+  kernels.map[MapOp::kSqrt][DType::kF64] = SquareRoot<double>;
+}
+
+#endif
+}  // namespace
+}  // namespace truetile::interp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace truetile::interp::simd {
+
+HWY_EXPORT(Install);
+
+void InstallFunctions(int64_t target, Kernels& kernels) {
+  ForTarget(HWY_DISPATCH_TABLE(Install), target)(kernels);
+}
+
+}  // namespace truetile::interp::simd
+#endif

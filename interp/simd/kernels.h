@@ -1,0 +1,143 @@
+// The vector kernels of one Highway target. Each gives the bits of the scalar reference.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "interp/tiles/pool.h"
+#include "semantics/ir/op_def.h"
+#include "semantics/numbers/rounding.h"
+#include "semantics/ops/choices.h"
+
+namespace truetile::interp::simd {
+
+// A fixed table indexed by an enum.
+template <class Key, size_t N, class Entry>
+struct Table {
+  std::array<Entry, N> entries{};
+  Entry& operator[](Key key) { return entries[static_cast<size_t>(key)]; }
+  const Entry& operator[](Key key) const { return entries[static_cast<size_t>(key)]; }
+};
+
+template <class Entry>
+using ByDType = Table<DType, kDTypes.size(), Entry>;
+
+// Rows of adjacent elements; or, with `repeats`, rows that each repeat their first element.
+struct Rows {
+  const std::byte* data = nullptr;
+  int64_t stride = 0;  // in bytes
+  bool repeats = false;
+
+  template <class T>
+  const T* Row(int64_t row) const {
+    return reinterpret_cast<const T*>(data + (row * stride));
+  }
+};
+
+enum class MapOp : uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMax,
+  kMin,
+  kAnd,
+  kOr,
+  kXor,
+  kShl,
+  kShr,
+  kNeg,
+  kAbs,
+  kNot,
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kLog,
+  kCompare,
+  kSelect,
+};
+inline constexpr size_t kMapOps = static_cast<size_t>(MapOp::kSelect) + 1;
+
+// The output is dense, and overlaps no input.
+struct MapArgs {
+  std::array<Rows, 3> in;
+  std::byte* out = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  Predicate predicate{};
+  Rounding rounding = Rounding::kNearestEven;
+  Overflow overflow = Overflow::kNatural;
+};
+
+// Gives false if some element needs the reference.
+using MapKernel = bool (*)(const MapArgs&);
+
+// A reduction writes one element for each row, and a scan writes dense rows. `columns` > 0.
+struct LineArgs {
+  Rows in;
+  std::byte* out;
+  int64_t rows;
+  int64_t columns;
+  Pool& pool;
+  Monitor& monitor;
+};
+
+using LineKernel = void (*)(const LineArgs&);
+
+// out[rows, columns] = x[rows, depth] * y[depth, columns] + accumulator, with depth > 0.
+struct MatmulArgs {
+  Rows x;
+  Rows y;
+  Rows accumulator;  // its data may be null
+  std::byte* out;
+  int64_t out_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Pool& pool;
+  Monitor& monitor;
+};
+
+// The error bounds of the float kernels hold up to this depth.
+inline constexpr int64_t kMaxDepth = 1 << 20;
+
+using MatmulKernel = void (*)(const MatmulArgs&);
+
+struct PhiloxArgs {
+  std::array<uint32_t, 2> key;
+  std::array<uint32_t, 4> counter;
+  int64_t rounds;
+  uint32_t* out;
+  int64_t count;
+};
+
+inline constexpr int64_t kMaxRanked = 64;
+
+// An entry is null where there is no kernel.
+struct Kernels {
+  Table<MapOp, kMapOps, ByDType<MapKernel>> map;
+  ByDType<ByDType<MapKernel>> cast;  // [from][to]
+  Table<Combiner, 4, ByDType<LineKernel>> reduce;
+  ByDType<LineKernel> prefix_sum;
+  ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
+  void (*philox)(const PhiloxArgs&) = nullptr;
+  // Where each key goes in a stable descending sort. Both arrays have kMaxRanked elements.
+  void (*rank)(const int32_t* keys, int64_t count, int32_t* ranks) = nullptr;
+};
+
+// Takes RunOptions::simd. Null stands for the scalar reference.
+const Kernels* FindKernels(const std::string& name);
+
+// Each adds the kernels of one source file, for one Highway target.
+void InstallArithmetic(int64_t target, Kernels& kernels);
+void InstallFunctions(int64_t target, Kernels& kernels);
+void InstallCasts(int64_t target, Kernels& kernels);
+void InstallReductions(int64_t target, Kernels& kernels);
+void InstallFloatMatmul(int64_t target, Kernels& kernels);
+void InstallIntegerMatmul(int64_t target, Kernels& kernels);
+void InstallPhilox(int64_t target, Kernels& kernels);
+void InstallRank(int64_t target, Kernels& kernels);
+
+}  // namespace truetile::interp::simd

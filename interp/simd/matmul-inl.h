@@ -1,0 +1,140 @@
+// What the matmul kernels share. Both operands are converted to a type T in which their products
+// are exact: y into panels two vectors wide, and x a block of rows at a time.
+#if defined(TRUETILE_MATMUL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TRUETILE_MATMUL_INL_H_
+#undef TRUETILE_MATMUL_INL_H_
+#else
+#define TRUETILE_MATMUL_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include "interp/simd/exact-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace truetile::interp::simd::HWY_NAMESPACE {
+#if HWY_TARGET != HWY_SCALAR
+
+// As many rows as leave the sums of one block in registers.
+inline constexpr int64_t kBlockRows = (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3) ? 4 : 8;
+
+template <class T>
+inline constexpr int64_t kPanelWidth = 2 * kLanes<T>;
+
+template <class T>
+using BlockSums = std::array<std::array<T, kPanelWidth<T>>, kBlockRows>;
+
+// The converted operands. Strides are padded so that rows and panels fall in different cache sets.
+template <class T>
+class Packed {
+ public:
+  HWY_INLINE Packed(const MatmulArgs& args, int64_t x_multiple)
+      : x_stride_(RoundUp(args.depth, x_multiple) + kLinePadding),
+        panel_stride_((args.depth * kPanelWidth<T>) + kLinePadding),
+        panels_(std::clamp<int64_t>(kPanelBudget / panel_stride_, 1,
+                                    RoundUp(args.columns, kPanelWidth<T>) / kPanelWidth<T>)),
+        x_(args.pool.Allocate(kBlockRows * x_stride_ * kSize)),
+        y_(args.pool.Allocate(panels_ * panel_stride_ * kSize)) {}
+
+  int64_t x_stride() const { return x_stride_; }
+  // How many columns of y are converted at a time.
+  int64_t chunk() const { return panels_ * kPanelWidth<T>; }
+  T* XRow(int64_t row) const { return x_.data<T>() + (row * x_stride_); }
+  // The panel that starts at this column of the chunk.
+  T* Panel(int64_t column) const { return y_.data<T>() + (column / kPanelWidth<T> * panel_stride_); }
+
+  void ZeroXRowsFrom(int64_t row) const {
+    std::memset(XRow(row), 0, (kBlockRows - row) * x_stride_ * kSize);
+  }
+
+ private:
+  static constexpr int64_t kSize = sizeof(T);
+  static constexpr int64_t kLinePadding = 64 / kSize;
+  static constexpr int64_t kPanelBudget = (272 << 10) / kSize;  // a part of the second-level cache
+
+  int64_t x_stride_;
+  int64_t panel_stride_;
+  int64_t panels_;
+  Storage x_;
+  Storage y_;
+};
+
+// A tile's rows are far apart in its tensor, where the processor's prefetcher does not follow.
+HWY_INLINE void PrefetchRow(const Rows& rows, int64_t row, int64_t begin, int64_t bytes) {
+  const char* const start = rows.Row<char>(row) + begin;
+  for (int64_t i = 0; i < std::min<int64_t>(bytes, 1024); i += 64) __builtin_prefetch(start + i, 0, 2);
+}
+
+template <int Vectors, class T>
+HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride, const T* HWY_RESTRICT panel,
+                                  int64_t depth, BlockSums<T>& out) {
+  const hn::ScalableTag<T> d;
+  std::array<std::array<hn::Vec<decltype(d)>, Vectors>, kBlockRows> sums;
+#pragma GCC unroll 8
+  for (auto& row : sums) {
+#pragma GCC unroll 2
+    for (auto& sum : row) sum = hn::Zero(d);
+  }
+#pragma GCC unroll 2
+  for (int64_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 8
+    for (int64_t row = 0; row < kBlockRows; ++row) {
+      const auto factor = hn::Set(d, x[(row * x_stride) + k]);
+#pragma GCC unroll 2
+      for (int v = 0; v < Vectors; ++v) {
+        const auto y = hn::Load(d, panel + (k * kPanelWidth<T>) + (v * kLanes<T>));
+        sums[row][v] = hn::MulAdd(factor, y, sums[row][v]);
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (int64_t row = 0; row < kBlockRows; ++row) {
+#pragma GCC unroll 2
+    for (int v = 0; v < Vectors; ++v) hn::StoreU(sums[row][v], d, &out[row][v * kLanes<T>]);
+  }
+}
+
+// Multiplies the block of x by the first `columns` of a panel, over [begin, end) of the depth.
+// Since products are exact, a fused multiply-add and a separate one agree.
+template <class T>
+HWY_INLINE void MultiplyBlock(const Packed<T>& packed, const T* panel, int64_t columns, int64_t begin,
+                              int64_t end, BlockSums<T>& sums) {
+  const auto multiply = columns > kLanes<T> ? MultiplyVectors<2, T> : MultiplyVectors<1, T>;
+  multiply(packed.XRow(0) + begin, packed.x_stride(), panel + (begin * kPanelWidth<T>), end - begin, sums);
+}
+
+// The loops of a matmul. `Method` converts the operands and finishes each block of the result.
+template <class Method>
+void Matmul(const MatmulArgs& args) {
+  constexpr int64_t kRowsAhead = 8;
+  constexpr int64_t kSize = sizeof(typename Method::Element);
+  Method method(args);
+  const auto& packed = method.packed();
+  for (int64_t first = 0; first < args.columns; first += packed.chunk()) {
+    const int64_t columns = std::min(packed.chunk(), args.columns - first);
+    method.BeginChunk(columns);
+    for (int64_t k = -kRowsAhead; k < args.depth; ++k) {
+      if (k + kRowsAhead < args.depth) PrefetchRow(args.y, k + kRowsAhead, first * kSize, columns * kSize);
+      if (k >= 0) method.PackYRow(k, args.y.Row<typename Method::Element>(k) + first, columns);
+    }
+    method.EndChunk(columns);
+    for (int64_t top = 0; top < args.rows; top += kBlockRows) {
+      const int64_t rows = std::min(kBlockRows, args.rows - top);
+      for (int64_t row = top; row < top + rows; ++row) {
+        if (row + kRowsAhead < args.rows) PrefetchRow(args.x, row + kRowsAhead, 0, args.depth * kSize);
+        method.PackXRow(row - top, args.x.Row<typename Method::Element>(row));
+      }
+      if (rows < kBlockRows) packed.ZeroXRowsFrom(rows);
+      for (int64_t column = 0; column < columns; column += Method::kWidth) {
+        method.FinishBlock(top, rows, first, column, std::min(Method::kWidth, columns - column));
+      }
+      args.monitor.Advance(columns * args.depth);
+    }
+  }
+}
+
+#endif
+}  // namespace truetile::interp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,240 @@
+// Reductions and prefix sums along rows.
+#include "interp/simd/dispatch.h"
+#include "interp/simd/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "interp/simd/reductions.cc"
+#include <hwy/foreach_target.h>
+// These are read once for each target, so they follow foreach_target.h.
+#include "interp/simd/exact-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace truetile::interp::simd::HWY_NAMESPACE {
+namespace {
+#if HWY_TARGET == HWY_SCALAR
+void Install(Kernels& /*kernels*/) {}
+#else
+
+using Ints = hn::Vec<I32>;
+
+HWY_INLINE Doubles LoadAsDoubles(const float* from, int64_t count) {
+  Padded<float, kLanes<double>> padded;
+  return hn::PromoteTo(F64(), hn::LoadU(HalfF32(), padded.Of(from, count)));
+}
+
+float SumOfRow(const float* row, int64_t count, Pool& pool) {
+  constexpr int64_t kStep = kLanes<double>;
+  const F64 d;
+  std::array<Doubles, 2> sums{hn::Zero(d), hn::Zero(d)};
+  std::array<Doubles, 2> sizes = sums;
+  const auto take = [&](size_t chain, Doubles x) HWY_ATTR {
+    sums[chain] = hn::Add(sums[chain], x);
+    sizes[chain] = hn::Add(sizes[chain], hn::Abs(x));
+  };
+  int64_t i = 0;
+  for (; i + (2 * kStep) <= count; i += 2 * kStep) {
+    take(0, LoadAsDoubles(row + i, kStep));
+    take(1, LoadAsDoubles(row + i + kStep, kStep));
+  }
+  for (; i < count; i += kStep) take(0, LoadAsDoubles(row + i, count - i));
+
+  // f64 cannot overflow here, so an infinity or a NaN is the true result.
+  const double sum = Total(hn::Add(sums[0], sums[1]));
+  if (std::isnan(sum)) return std::numeric_limits<float>::quiet_NaN();
+  if (std::isinf(sum)) return static_cast<float>(sum);
+  // No term passes through more additions than this, and each loses at most 2^-53.
+  const int64_t additions = (count / kStep) + 8;
+  const double error = Total(hn::Add(sizes[0], sizes[1])) * static_cast<double>(additions) * 0x1p-52;
+  const auto low = static_cast<float>(sum - error);
+  if (std::bit_cast<uint32_t>(low) == std::bit_cast<uint32_t>(static_cast<float>(sum + error))) {
+    return low;
+  }
+  const int64_t padded = RoundUp(count, kStep);
+  const Storage terms = pool.Allocate(padded * 8);
+  for (i = 0; i < count; i += kStep) {
+    hn::StoreU(LoadAsDoubles(row + i, count - i), d, terms.data<double>() + i);
+  }
+  return ExactTotal(terms.data<double>(), padded);
+}
+
+template <class T, class OfRow>
+HWY_INLINE void ReduceRows(const LineArgs& args, OfRow of_row) {
+  for (int64_t row = 0; row < args.rows; ++row) {
+    reinterpret_cast<T*>(args.out)[row] = of_row(args.in.Row<T>(row));
+    args.monitor.Advance(args.columns);
+  }
+}
+
+void SumFloats(const LineArgs& args) {
+  ReduceRows<float>(
+      args, [&](const float* row) HWY_ATTR { return SumOfRow(row, args.columns, args.pool); });
+}
+
+void SumIntegers(const LineArgs& args) {
+  ReduceRows<uint32_t>(args, [&](const uint32_t* row) HWY_ATTR {
+    const U32 d;
+    Padded<uint32_t, kLanes<uint32_t>> padded;
+    auto sum = hn::Zero(d);
+    for (int64_t i = 0; i < args.columns; i += kLanes<uint32_t>) {
+      sum = hn::Add(sum, hn::LoadU(d, padded.Of(row + i, args.columns - i)));
+    }
+    return hn::GetLane(hn::SumOfLanes(d, sum));
+  });
+}
+
+// Maps f32 bits to integers in the order of the numbers, with -0 below +0; and back.
+HWY_INLINE Ints Ordered(Ints bits) {
+  return hn::Xor(bits, hn::AndNot(hn::SignBit(I32()), hn::BroadcastSignBit(bits)));
+}
+
+template <Combiner Which, DType Type>
+void Extremes(const LineArgs& args) {
+  ReduceRows<int32_t>(args, [&](const int32_t* row) HWY_ATTR -> int32_t {
+    const I32 d;
+    Padded<int32_t, kLanes<int32_t>> padded;
+    Ints best = hn::Set(d, Which == Combiner::kMax ? INT32_MIN : INT32_MAX);
+    Ints magnitude = hn::Zero(d);
+    for (int64_t i = 0; i < args.columns; i += kLanes<int32_t>) {
+      Ints x = hn::LoadU(d, padded.Of(row + i, args.columns - i, row[0]));
+      if constexpr (IsFloat(Type)) {
+        magnitude = hn::Max(magnitude, hn::AndNot(hn::SignBit(d), x));
+        x = Ordered(x);
+      }
+      best = Which == Combiner::kMax ? hn::Max(best, x) : hn::Min(best, x);
+    }
+    best = Which == Combiner::kMax ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best);
+    if constexpr (IsFloat(Type)) {
+      const bool any_nan = !hn::AllFalse(d, hn::Gt(magnitude, hn::Set(d, Format(Type).beyond_largest)));
+      return any_nan ? static_cast<int32_t>(Format(Type).quiet_nan) : hn::GetLane(Ordered(best));
+    }
+    return hn::GetLane(best);
+  });
+}
+
+// Running totals, a vector at a time. Only for sums that are exact in any order.
+template <class T>
+class RunningTotal {
+ public:
+  HWY_INLINE RunningTotal() : carry_(hn::Zero(D())) {
+    for (size_t step = 0; step < kSteps; ++step) {
+      sources_[step] = hn::Max(hn::Iota(DI(), -(1 << step)), hn::Zero(DI()));
+    }
+  }
+
+  HWY_INLINE hn::Vec<hn::ScalableTag<T>> Take(hn::Vec<hn::ScalableTag<T>> x) {
+    const D d;
+    for (size_t step = 0; step < kSteps; ++step) {
+      const auto earlier = hn::TableLookupLanes(x, hn::IndicesFromVec(d, sources_[step]));
+      x = hn::Add(x, hn::IfThenZeroElse(hn::FirstN(d, size_t{1} << step), earlier));
+    }
+    x = hn::Add(x, carry_);
+    carry_ = hn::TableLookupLanes(x, hn::IndicesFromVec(d, hn::Set(DI(), kLanes<T> - 1)));
+    return x;
+  }
+
+ private:
+  using D = hn::ScalableTag<T>;
+  using DI = hn::RebindToSigned<D>;
+  static constexpr size_t kSteps = std::countr_zero(static_cast<size_t>(kLanes<T>));
+
+  hn::Vec<D> carry_;
+  std::array<hn::Vec<DI>, kSteps> sources_;
+};
+
+void PrefixSumsOfIntegers(const LineArgs& args) {
+  const I32 d;
+  Padded<int32_t, kLanes<int32_t>> padded;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const int32_t* const in = args.in.Row<int32_t>(row);
+    int32_t* const out = reinterpret_cast<int32_t*>(args.out) + (row * args.columns);
+    RunningTotal<int32_t> total;
+    for (int64_t i = 0; i < args.columns; i += kLanes<int32_t>) {
+      const int64_t left = args.columns - i;
+      StoreUpTo(total.Take(hn::LoadU(d, padded.Of(in + i, left))), d, out + i, left);
+    }
+  }
+}
+
+// a + b, with the last bit set if it is inexact, so that narrowing it rounds once.
+HWY_INLINE Doubles SumRoundedToOdd(Doubles a, Doubles b) {
+  const F64 d;
+  const hn::RebindToSigned<F64> di;
+  const Doubles sum = hn::Add(a, b);
+  const Doubles lost = LostInSum(a, b, sum);
+  const auto bits = hn::BitCast(di, sum);
+  const auto overshoots = hn::BroadcastSignBit(hn::Xor(bits, hn::BitCast(di, lost)));
+  const auto odd = hn::Or(hn::Add(bits, overshoots), hn::Set(di, 1));
+  return hn::IfThenElse(hn::Eq(lost, hn::Zero(d)), sum, hn::BitCast(d, odd));
+}
+
+// Splits each element into two parts whose running totals are exact. False if two are not enough.
+bool TryPrefixSums(const float* in, int64_t count, float* out) {
+  const F64 d;
+  Doubles largest = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += kLanes<double>) {
+    largest = hn::Max(largest, hn::Abs(LoadAsDoubles(in + i, count - i)));
+  }
+  if (!std::isfinite(Largest(largest))) return false;
+  const double first = SplitPoint(Largest(largest), count);
+  const Doubles first_split = hn::Set(d, first);
+  const Doubles second_split = hn::Set(d, SplitPoint(first * 0x1p-53, count));
+  RunningTotal<double> highs;
+  RunningTotal<double> lows;
+  auto exact = hn::Eq(largest, largest);
+  for (int64_t i = 0; i < count; i += kLanes<double>) {
+    const Doubles x = LoadAsDoubles(in + i, count - i);
+    const Doubles high = HighPart(x, first_split);
+    const Doubles low = HighPart(hn::Sub(x, high), second_split);
+    exact = hn::And(exact, hn::Eq(low, hn::Sub(x, high)));
+    const Doubles total = SumRoundedToOdd(highs.Take(high), lows.Take(low));
+    StoreUpTo(hn::DemoteTo(HalfF32(), total), HalfF32(), out + i, count - i);
+  }
+  return hn::AllTrue(d, exact);
+}
+
+void PrefixSumsOfFloats(const LineArgs& args) {
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const float* const in = args.in.Row<float>(row);
+    float* const out = reinterpret_cast<float*>(args.out) + (row * args.columns);
+    args.monitor.Advance(args.columns);
+    if (TryPrefixSums(in, args.columns, out)) continue;
+    ExactSum sum;
+    for (int64_t i = 0; i < args.columns; ++i) {
+      sum.Add(Decode(DType::kF32, std::bit_cast<uint32_t>(in[i])));
+      out[i] = std::bit_cast<float>(static_cast<uint32_t>(Round(sum.Total(), DType::kF32)));
+      args.monitor.Advance(1);
+    }
+  }
+}
+
+void Install(Kernels& kernels) {
+  using enum DType;
+  using enum Combiner;
+  kernels.reduce[kSum][kF32] = SumFloats;
+  kernels.reduce[kMax][kF32] = Extremes<kMax, kF32>;
+  kernels.reduce[kMin][kF32] = Extremes<kMin, kF32>;
+  kernels.reduce[kMax][kI32] = Extremes<kMax, kI32>;
+  kernels.reduce[kMin][kI32] = Extremes<kMin, kI32>;
+  kernels.prefix_sum[kF32] = PrefixSumsOfFloats;
+  for (const DType type : {kI32, kU32}) {
+    kernels.reduce[kSum][type] = SumIntegers;
+    kernels.prefix_sum[type] = PrefixSumsOfIntegers;
+  }
+}
+
+#endif
+}  // namespace
+}  // namespace truetile::interp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace truetile::interp::simd {
+
+HWY_EXPORT(Install);
+
+void InstallReductions(int64_t target, Kernels& kernels) {
+  ForTarget(HWY_DISPATCH_TABLE(Install), target)(kernels);
+}
+
+}  // namespace truetile::interp::simd
+#endif

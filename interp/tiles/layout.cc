@@ -1,0 +1,112 @@
+#include "interp/tiles/layout.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "interp/tiles/sheets.h"
+#include "semantics/ops/ops.h"
+
+namespace truetile::interp {
+namespace {
+
+template <class Word>
+void CopySheet(const Sheet<2> sheet) {
+  constexpr int64_t kSize = sizeof(Word);
+  const auto [to, from] = sheet.of;
+  const int64_t columns = sheet.columns;
+  for (int64_t row = 0; row < sheet.rows; ++row) {
+    Word* __restrict const target = to.At<Word>(row);
+    const Word* __restrict const source = from.At<Word>(row);
+    if (to.column_stride != kSize) {
+      for (int64_t i = 0; i < columns; ++i) *to.At<Word>(row, i) = *from.At<Word>(row, i);
+    } else if (from.column_stride == kSize) {
+      std::memcpy(target, source, columns * kSize);
+    } else if (from.column_stride == 0) {
+      std::fill_n(target, columns, *source);
+    } else if (from.column_stride == 2 * kSize) {  // with a constant step this loop vectorises
+      for (int64_t i = 0; i < columns; ++i) target[i] = source[2 * i];
+    } else {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < columns; ++i) target[i] = *from.At<Word>(row, i);
+    }
+  }
+}
+
+}  // namespace
+
+void Copy(const TensorRef& to, const TensorRef& from) {
+  WithWord(ByteSize(to.dtype),
+           [&](auto word) { ForEachSheet<2>({&to, &from}, CopySheet<decltype(word)>); });
+}
+
+bool IsDense(const TensorRef& x) {
+  int64_t step = ByteSize(x.dtype);
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (x.shape[axis] != 1 && x.strides[axis] != step) return false;
+    step *= x.shape[axis];
+  }
+  return true;
+}
+
+Plane DenseCopy(const TensorRef& x, Pool& pool) {
+  Plane copy = Plane::New(x.dtype, x.shape, pool);
+  Copy(copy, x);
+  return copy;
+}
+
+Plane Zeros(DType dtype, const Dims& shape) {
+  static Bits zero = 0;  // never written: only a plane with storage of its own is
+  return Plane::Borrow(
+      {reinterpret_cast<std::byte*>(&zero), dtype, shape, Dims::Filled(shape.rank(), 0)});
+}
+
+void BroadcastInPlace(TensorRef& x, const Dims& shape) {
+  Dims strides = Dims::Filled(shape.rank(), 0);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape[axis] != 1) strides[shape.rank() - x.rank() + axis] = x.strides[axis];
+  }
+  x.shape = shape;
+  x.strides = strides;
+}
+
+void TransposeInPlace(TensorRef& x, const Dims& order) {
+  x.shape = ops::Permute(x.shape, order);
+  x.strides = ops::Permute(x.strides, order);
+}
+
+std::optional<Dims> ReshapedStrides(const TensorRef& x, const Dims& shape) {
+  Dims strides = DenseStrides(shape, ByteSize(x.dtype));
+  if (shape.Count() == 0) return strides;
+  // `left` elements, `step` bytes apart, remain of the old axes taken so far.
+  int64_t left = 1;
+  int64_t step = ByteSize(x.dtype);
+  int old_axis = x.rank();
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    while (left % shape[axis] != 0) {
+      --old_axis;
+      if (x.shape[old_axis] == 1) continue;
+      if (left == 1) step = x.strides[old_axis];
+      if (x.strides[old_axis] != step * left) return std::nullopt;
+      left *= x.shape[old_axis];
+    }
+    strides[axis] = step;
+    step *= shape[axis];
+    left /= shape[axis];
+  }
+  return strides;
+}
+
+Plane Reshape(const Plane& x, const Dims& shape, Pool& pool) {
+  const std::optional<Dims> strides = ReshapedStrides(x, shape);
+  Plane result = strides ? x : DenseCopy(x, pool);
+  result.shape = shape;
+  result.strides = strides ? *strides : DenseStrides(shape, ByteSize(x.dtype));
+  return result;
+}
+
+Plane AsLines(const Plane& x, Pool& pool) {
+  const Dims shape{x.shape.With(x.rank() - 1, 1).Count(), x.shape.back()};
+  return Reshape(HasDenseRows(x) ? x : DenseCopy(x, pool), shape, pool);
+}
+
+}  // namespace truetile::interp

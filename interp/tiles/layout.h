@@ -1,0 +1,44 @@
+// Copies between layouts, and changes of layout that need no copy.
+#pragma once
+
+#include <optional>
+
+#include "interp/tiles/tile.h"
+
+namespace truetile::interp {
+
+// Both have one shape and one element size, and do not overlap.
+void Copy(const TensorRef& to, const TensorRef& from);
+
+bool IsDense(const TensorRef& x);
+
+// Whether the elements along the last axis are next to each other.
+inline bool HasDenseRows(const TensorRef& x) {
+  return x.shape.back() <= 1 || x.strides.back() == ByteSize(x.dtype);
+}
+
+Plane DenseCopy(const TensorRef& x, Pool& pool);
+inline Plane MakeDense(const Plane& x, Pool& pool) { return IsDense(x) ? x : DenseCopy(x, pool); }
+
+// Zeros of any dtype, in no storage.
+Plane Zeros(DType dtype, const Dims& shape);
+
+void BroadcastInPlace(TensorRef& x, const Dims& shape);
+void TransposeInPlace(TensorRef& x, const Dims& order);
+
+inline Plane SwapAxes(Plane x, int64_t a, int64_t b) {
+  std::swap(x.shape[a], x.shape[b]);
+  std::swap(x.strides[a], x.strides[b]);
+  return x;
+}
+
+// The strides that give the elements of x, in row-major order, another shape of the same count.
+std::optional<Dims> ReshapedStrides(const TensorRef& x, const Dims& shape);
+
+// Copies only if it must.
+Plane Reshape(const Plane& x, const Dims& shape, Pool& pool);
+
+// A matrix with dense rows, one for each line of x along its last axis.
+Plane AsLines(const Plane& x, Pool& pool);
+
+}  // namespace truetile::interp

@@ -1,0 +1,32 @@
+#include "interp/tiles/pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace truetile::interp {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+
+}  // namespace
+
+Pool::~Pool() {
+  for (Storage::Block* block : free_) {
+    while (block != nullptr) ::operator delete(std::exchange(block, block->next_free), kAlignment);
+  }
+}
+
+Storage Pool::Allocate(int64_t bytes) {
+  const auto size = std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(bytes, 64)));
+  const int size_class = std::countr_zero(size);
+  void* memory = free_[size_class];
+  if (memory != nullptr) {
+    free_[size_class] = free_[size_class]->next_free;
+  } else {
+    memory = ::operator new(sizeof(Storage::Block) + size, kAlignment);
+  }
+  return Storage(new (memory) Storage::Block{this, nullptr, 1, size_class});
+}
+
+}  // namespace truetile::interp

@@ -1,0 +1,11 @@
+add_library(truetile_python MODULE
+  binding/building.cc
+  binding/module.cc
+  binding/objects.cc
+  binding/running.cc
+)
+target_link_libraries(truetile_python PRIVATE truetile_interp)
+target_include_directories(truetile_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_compile_definitions(truetile_python PRIVATE Py_LIMITED_API=0x030A0000)
+set_target_properties(truetile_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so)
+install(TARGETS truetile_python LIBRARY DESTINATION truetile)

@@ -1,0 +1,26 @@
+// The functions of truetile._core. Each takes its tuple of arguments; _core.pyi has the signatures.
+#pragma once
+
+#include "python/binding/objects.h"
+
+namespace truetile::python {
+
+Object NewBuilder(Handle args);
+Object AddLocation(Handle args);
+Object AddParameter(Handle args);
+Object AddConstant(Handle args);
+Object AddRegion(Handle args);
+Object AddArgument(Handle args);
+Object SetYields(Handle args);
+Object SetName(Handle args);
+Object IsVisible(Handle args);
+Object Emit(Handle args);
+Object Finish(Handle args);
+
+Object ParseText(Handle args);
+Object PrintText(Handle args);
+Object Signature(Handle args);
+Object Encode(Handle args);
+Object Run(Handle args);
+
+}  // namespace truetile::python

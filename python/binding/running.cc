@@ -1,0 +1,104 @@
+// Binds finished programs: their text, their signatures, and the interpreter.
+#include "interp/interpreter.h"
+#include "python/binding/functions.h"
+#include "semantics/text/text.h"
+
+namespace truetile::python {
+namespace {
+
+using interp::Program;
+
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() { PyEval_RestoreThread(state_); }
+
+  // Lets Python handle signals and show progress. False if that raised an exception.
+  bool Poll(PyObject* callback, const interp::Progress& progress) {
+    PyEval_RestoreThread(state_);
+    if (PyErr_CheckSignals() == 0 && callback != Py_None) {
+      const std::string task(progress.task);
+      Py_DecRef(PyObject_CallFunction(callback, "sL", task.c_str(),
+                                      static_cast<long long>(progress.blocks_done)));
+    }
+    const bool goes_on = PyErr_Occurred() == nullptr;
+    state_ = PyEval_SaveThread();
+    return goes_on;
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+// (file, line, column, end line, end column) of a place, and then of each call around it.
+Object DescribeLocation(const Kernel& kernel, LocationId id) {
+  std::vector<Location> chain;
+  for (; id != kNoLocation; id = chain.back().caller) chain.push_back(kernel.locations[id]);
+  return List(chain, [&](const Location& at) {
+    return Tuple(kernel.files[at.file], at.line, at.column, at.end_line, at.end_column);
+  });
+}
+
+Object DescribeFinding(const Kernel& kernel, const Finding& finding) {
+  constexpr std::array<std::string_view, 3> kSeverities{"note", "warning", "error"};
+  Object notes = List(finding.notes, [&](const Note& note) {
+    return Tuple(note.text, DescribeLocation(kernel, note.location));
+  });
+  return Tuple(finding.code, kSeverities[static_cast<size_t>(finding.severity)], finding.message,
+               DescribeLocation(kernel, finding.location), finding.label, std::move(notes),
+               finding.help, finding.task, finding.block);
+}
+
+Object Bytes(const void* data, int64_t size) {
+  return Own(PyBytes_FromStringAndSize(static_cast<const char*>(data), size));
+}
+
+}  // namespace
+
+Object ParseText(Handle args) {
+  return Wrap(std::make_unique<Program>(Parse(args[0].Text(), args[1].Text())));
+}
+
+Object PrintText(Handle args) { return ToPython(Print(args[0].Unwrap<Program>().kernel())); }
+
+Object Signature(Handle args) {
+  const Program& program = args[0].Unwrap<Program>();
+  const Kernel& kernel = program.kernel();
+  size_t number = 0;
+  return Tuple(kernel.name, List(kernel.parameters, [&](const Parameter& parameter) {
+                 const Value& value = kernel.values[parameter.value];
+                 return Tuple(value.name, value.type,
+                              kDirectionNames[static_cast<size_t>(parameter.direction)],
+                              program.MayWrite(number++), DescribeLocation(kernel, parameter.location));
+               }));
+}
+
+Object Encode(Handle args) {
+  const DType dtype = args[0].AsDType();
+  const Bits bits = args[1].AsElement(dtype);
+  return Bytes(&bits, ByteSize(dtype));
+}
+
+Object Run(Handle args) {
+  const Program& program = args[0].Unwrap<Program>();
+  std::vector<interp::Argument> arguments;
+  for (const Handle item : args[1].Items()) {
+    arguments.push_back({PyLong_AsVoidPtr(item[0].get()), item[1].AsDType(), item[2].AsDims()});
+  }
+  interp::RunOptions options{.threads = args[2].Id(), .simd = args[3].Text()};
+  PyObject* const callback = args[4].get();
+  interp::RunResult result;
+  {
+    ReleasedGil gil;
+    options.poll = [&](const interp::Progress& progress) { return gil.Poll(callback, progress); };
+    result = interp::Run(program, arguments, options);
+  }
+  if (PyErr_Occurred() != nullptr) throw PythonError();
+  return Tuple(
+      List(result.findings, [&](const Finding& f) { return DescribeFinding(program.kernel(), f); }),
+      List(result.unwritten, [](const auto& bits) { return Bytes(bits.data(), std::ssize(bits)); }));
+}
+
+}  // namespace truetile::python

@@ -1,0 +1,68 @@
+from collections.abc import Callable
+from typing import NewType, TypeAlias
+
+Builder = NewType("Builder", object)
+Program = NewType("Program", object)
+
+Number: TypeAlias = bool | int | float
+Type: TypeAlias = tuple[str, str, tuple[int, ...]]  # kind, dtype, shape
+Value: TypeAlias = tuple[int, Type, Number | None]  # id, type, constant
+Attribute: TypeAlias = int | str | tuple[int, ...]
+Chain: TypeAlias = list[tuple[str, int, int, int, int]]  # a place, then each call around it
+# code, severity, message, place, label, notes, help, task, block
+Finding: TypeAlias = tuple[str, str, str, Chain, str, list[tuple[str, Chain]], str, str, int]
+
+class Error(Exception):
+    args: tuple[str, str]  # kind, message
+
+def new_builder(name: str, /) -> Builder: ...
+def add_location(
+    builder: Builder,
+    file: str,
+    line: int,
+    column: int,
+    end_line: int,
+    end_column: int,
+    caller: int,
+    /,
+) -> int: ...
+def add_parameter(
+    builder: Builder, name: str, type: Type, direction: str, location: int, /
+) -> Value: ...
+def add_constant(builder: Builder, dtype: str, number: Number, /) -> Value: ...
+def add_region(builder: Builder, parent: int, /) -> int: ...
+def add_argument(builder: Builder, region: int, type: Type, /) -> Value: ...
+def set_yields(builder: Builder, region: int, values: tuple[int, ...], /) -> None: ...
+def set_name(builder: Builder, value: int, name: str, /) -> None: ...
+def is_visible(builder: Builder, value: int, region: int, /) -> bool: ...
+def emit(
+    builder: Builder,
+    region: int,
+    op: str,
+    operands: tuple[tuple[int, ...], ...],
+    attributes: tuple[tuple[str, Attribute], ...],
+    regions: tuple[int, ...],
+    location: int,
+    /,
+) -> list[Value]: ...
+def finish(builder: Builder, /) -> Program: ...
+def parse(text: str, file: str, /) -> Program: ...
+def text(program: Program, /) -> str: ...
+
+# The kernel's name, and each parameter's name, type, direction, may-write flag and place.
+def signature(program: Program, /) -> tuple[str, list[tuple[str, Type, str, bool, Chain]]]: ...
+def encode(dtype: str, number: Number, /) -> bytes: ...
+
+# Each argument is an address, a dtype and a shape. Gives the findings and the unwritten bits.
+def run(
+    program: Program,
+    arguments: tuple[tuple[int, str, tuple[int, ...]], ...],
+    threads: int,
+    simd: str,
+    progress: Callable[[str, int], None] | None,
+    /,
+) -> tuple[list[Finding], list[bytes]]: ...
+def dtypes() -> list[tuple[str, str, int]]: ...  # name, category, bits
+def limits() -> tuple[int, int, int, int]: ...  # rank, nesting, buffer bytes, threads
+def simd_targets() -> list[str]: ...
+def op_manual() -> str: ...

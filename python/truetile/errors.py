@@ -1,0 +1,40 @@
+"""The exceptions that truetile raises."""
+
+from collections.abc import Iterable
+
+from truetile import _core
+from truetile.findings import Finding
+
+
+class TruetileError(Exception):
+    """Its message says all that the user needs, without a traceback."""
+
+
+class InputError(TruetileError):
+    """An argument, an option or a file cannot be used."""
+
+
+class KernelError(TruetileError):
+    """A kernel has an error finding: it is invalid, unsupported, or went wrong as it ran."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(self.findings)
+
+    def __str__(self) -> str:
+        return "\n\n".join(str(finding) for finding in self.findings if finding.is_error)
+
+
+class InternalError(TruetileError):
+    """A fault in truetile itself."""
+
+
+class KernelWarning(UserWarning):
+    """A finding that is not an error."""
+
+
+def from_core(error: _core.Error) -> TruetileError:
+    kind, message = error.args
+    if kind == "internal":
+        return InternalError(f"internal error in truetile: {message}")
+    return InputError(message)

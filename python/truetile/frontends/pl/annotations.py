@@ -1,0 +1,125 @@
+"""The objects that kernels are annotated with, and the parameters that they declare."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from truetile import dtypes
+from truetile.findings import Location
+from truetile.limits import MAX_RANK
+from truetile.signature import Parameter
+from truetile.staging.refusal import Invalid, Unsupported
+
+
+@dataclass(frozen=True)
+class DataType:
+    name: str
+    bits: int
+    ir_name: str | None  # None where truetile has no such dtype
+
+    def get_bit(self) -> int:
+        return self.bits
+
+    def get_byte(self) -> int:
+        return (self.bits + 7) // 8
+
+    def is_float(self) -> bool:
+        return not self.is_int() and self.name != "BOOL"
+
+    def is_int(self) -> bool:
+        return "INT" in self.name or self.ir_name == "index"
+
+    def __repr__(self) -> str:
+        return f"pl.{self.name}"
+
+
+_IMPLEMENTED = {
+    "BOOL": "bool",
+    "INDEX": "index",
+    "TASK_ID": "index",
+    **{f"INT{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"UINT{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"FP{bits}": f"f{bits}" for bits in (16, 32)},
+    "BF16": "bf16",
+    "FP8E4M3FN": "f8e4m3fn",
+    "FP8E5M2": "f8e5m2",
+}
+_NOT_IMPLEMENTED = {"FP4": 4, "HF4": 4, "INT4": 4, "UINT4": 4, "HF8": 8, "FP8E8M0": 8}
+DATA_TYPES = {
+    **{name: DataType(name, dtypes.BITS[ir], ir) for name, ir in _IMPLEMENTED.items()},
+    **{name: DataType(name, bits, None) for name, bits in _NOT_IMPLEMENTED.items()},
+}
+for _name, _data_type in DATA_TYPES.items():
+    setattr(DataType, _name, _data_type)
+
+
+def ir_dtype(dtype: Any) -> str:
+    if not isinstance(dtype, DataType):
+        raise Invalid(f"a dtype such as pl.FP32 is needed here, not {dtype!r}")
+    if dtype.ir_name is None:
+        raise Unsupported(f"the dtype {dtype!r} is not implemented")
+    return dtype.ir_name
+
+
+@dataclass(frozen=True)
+class DynVar:
+    """A dimension whose extent comes from the arguments."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """pl.Tensor, pl.Scalar and their like, with whatever has been put in their brackets."""
+
+    kind: str
+    items: tuple[Any, ...] = ()
+    direction: str = "in"
+
+    def __getitem__(self, items: Any) -> "Annotation":
+        return replace(self, items=items if isinstance(items, tuple) else (items,))
+
+    def __call__(self, *items: Any) -> "Annotation":
+        return self[items]
+
+
+@dataclass(frozen=True)
+class Direction:
+    """pl.Out and pl.InOut."""
+
+    direction: str
+
+    def __getitem__(self, inner: Any) -> Any:
+        return replace(inner, direction=self.direction) if isinstance(inner, Annotation) else inner
+
+
+def declared_parameter(name: str, annotation: Any, location: Location | None) -> Parameter:
+    """An entry's parameter."""
+    if not isinstance(annotation, Annotation):
+        raise Invalid(f"the parameter {name} needs an annotation such as pl.Tensor or pl.Scalar")
+    if annotation.kind == "Scalar" and len(annotation.items) == 1:
+        if annotation.direction != "in":
+            raise Unsupported(f"a scalar cannot be an output, and {name} is declared as one")
+        return Parameter(name, True, ir_dtype(annotation.items[0]), (), "in", location)
+    if annotation.kind != "Tensor":
+        raise Unsupported(f"an entry takes tensors and typed scalars, and {name} is neither")
+    if not annotation.items:
+        return Parameter(name, False, None, None, annotation.direction, location)
+    if len(annotation.items) < 2:
+        raise Invalid(f"the annotation of {name} needs a shape and a dtype")
+    shape, dtype, *details = annotation.items
+    if any(getattr(detail, "name", None) != "ND" for detail in details):
+        raise Unsupported(f"a layout or view in the annotation of {name} is not implemented")
+    return Parameter(name, False, ir_dtype(dtype), _shape(name, shape), annotation.direction, location)
+
+
+def _shape(name: str, shape: Any) -> tuple[int | str | None, ...] | None:
+    if shape is ...:
+        return None
+    if not isinstance(shape, list | tuple) or not all(
+        isinstance(extent, DynVar) or (isinstance(extent, int) and 0 <= extent < 2**63)
+        for extent in shape
+    ):
+        raise Invalid(f"the shape of {name} must list sizes or pl.dynamic names, and is {shape!r}")
+    if len(shape) > MAX_RANK:
+        raise Unsupported(f"{name} has rank {len(shape)}, and the limit is {MAX_RANK}")
+    return tuple(extent.name if isinstance(extent, DynVar) else extent for extent in shape)

@@ -1,0 +1,114 @@
+"""What the lowering of an op can see and do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from truetile.frontends.pl.scalars import Scalars
+from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe, indices
+from truetile.staging.emitter import Value
+from truetile.staging.language import Unavailable
+from truetile.staging.refusal import Invalid
+from truetile.staging.stager import Stager
+
+
+@dataclass(frozen=True)
+class Core:
+    """The task whose code is being lowered."""
+
+    block: Scalar
+    blocks: Extent
+
+
+@dataclass
+class Context:
+    stager: Stager
+    core: Core | None = None  # None in orchestration
+    scalars: Scalars = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.ir = self.stager.ir
+        self.scalars = Scalars(self.ir)
+
+    def require_core(self) -> Core:
+        if self.core is None:
+            raise Invalid(
+                "this computes outside core code",
+                "move it into `with pl.at(level=pl.Level.CORE_GROUP):` or a pl.spmd loop",
+            )
+        return self.core
+
+    def tensor(self, value: Any) -> Tensor:
+        if not isinstance(value, Tensor):
+            raise Invalid(f"a tensor in global memory is needed here, not {describe(value)}")
+        return value
+
+    def shaped(self, value: Any) -> Tensor | Tile:
+        if not isinstance(value, Tensor | Tile):
+            raise Invalid(f"a tensor or a tile is needed here, not {describe(value)}")
+        return value
+
+    def tile(self, value: Any) -> Tile:
+        """A tile as it is, or a whole tensor loaded."""
+        source = self.shaped(value)
+        self.require_core()
+        if isinstance(source, Tile):
+            return source
+        return self.load(source, [0] * len(source.shape), source.shape, source.valid)
+
+    def operand(self, value: Any) -> Tile:
+        """As `tile`, with the elements outside the valid shape undefined: an op that takes its
+        valid shape from this operand does not compute them."""
+        tile = self.tile(value)
+        return self.result(tile, self.padded(tile)) if tile.has_live_tail else tile
+
+    def load(
+        self, tensor: Tensor, offsets: Sequence[Extent], shape: Sequence[Extent], valid: Sequence[Extent]
+    ) -> Tile:
+        capacity = self.scalars.static_shape(shape)
+        value = self.ir.op(
+            "load", tensor.view, indices(offsets), indices(valid), shape=capacity, overrun="warn"
+        )
+        return Tile(value, tuple(valid))
+
+    def result(self, like: Tile, value: Value, valid: Sequence[Extent] | None = None) -> Tile:
+        """A new tile on the level of an operand, by default with its valid shape."""
+        return Tile(value, like.valid if valid is None else tuple(valid), like.is_explicit)
+
+    def splat(self, value: Any, dtype: str, shape: tuple[int, ...]) -> Value:
+        return self.ir.op("broadcast", self.scalars.element(value, dtype).value, shape=shape)
+
+    def broadcast(self, value: Value, shape: tuple[int, ...]) -> Value:
+        return value if value.type.shape == shape else self.ir.op("broadcast", value, shape=shape)
+
+    def reshaped(self, value: Value, shape: tuple[int, ...]) -> Value:
+        return value if value.type.shape == shape else self.ir.op("reshape", value, shape=shape)
+
+    def padded(self, tile: Tile, background: Value | None = None) -> Value:
+        """The valid elements of a tile at the corner of a background, by default undefined."""
+        if tile.is_whole and (background is None or background.type == tile.value.type):
+            return tile.value
+        corner, valid = [0] * len(tile.shape), indices(tile.valid)
+        if background is None:
+            return self.ir.op("extract", tile.value, corner, valid, shape=tile.shape)
+        return self.ir.op("insert", background, tile.value, corner, valid)
+
+    def cropped(self, like: Tile, value: Value, valid: Sequence[Extent]) -> Tile:
+        """As `result`, for a value that may have defined elements outside its valid shape."""
+        tile = self.result(like, value, valid)
+        return replace(tile, value=self.padded(tile))
+
+    def update_in_place(self, old: Tile, new: Value, *, rebinds: bool) -> Tile:
+        """Changes a tile's buffer. What other names for that buffer then hold is not defined
+        upstream, so they become unavailable. With `rebinds`, the statement names the tile's new
+        value itself, and its function's other names keep the old one."""
+        updated = replace(old, value=new, has_live_tail=not old.is_whole)
+        stale = Unavailable("is another name for a tile that was updated in place")
+        frame = self.stager.frame
+        holder = frame.caller if rebinds else frame
+        while holder:
+            for name, value in holder.names.items():
+                if isinstance(value, Tile) and value.buffer is old.buffer:
+                    holder.names[name] = updated if holder is frame and value is old else stale
+            holder = holder.caller
+        return updated

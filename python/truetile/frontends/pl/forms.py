@@ -1,0 +1,63 @@
+"""What two values of one name become where control flow joins."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.ops.shapes import with_shape
+from truetile.frontends.pl.scalars import dtype_of, is_number, wider
+from truetile.frontends.pl.values import Array, Tensor, Tile, indices, same_category
+from truetile.staging.emitter import Type
+from truetile.staging.language import Symbolic
+
+
+@dataclass(frozen=True)
+class Form:
+    type: Type
+    is_array: bool = False
+    has_live_tail: bool = False
+    is_accumulator: bool = False
+
+
+def common_form(c: Context, a: Any, b: Any) -> Form | None:
+    first, second = dtype_of(a), dtype_of(b)
+    if first and second:
+        # A literal that meets a float takes its dtype.
+        if is_number(a) != is_number(b) and "f" in (typed := second if is_number(a) else first):
+            return Form(Type("scalar", typed))
+        return Form(Type("scalar", wider(first, second))) if same_category(first, second) else None
+    if isinstance(a, Array) and isinstance(b, Array):
+        return Form(a.value.type, is_array=True) if a.value.type == b.value.type else None
+    if not (isinstance(a, Tensor | Tile) and isinstance(b, Tensor | Tile)) or a.dtype != b.dtype:
+        return None
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        if len(a.shape) != len(b.shape):
+            return None
+        dynamic = Type("view", a.dtype, (-1,) * len(a.shape))
+        return Form(a.view.type if a.view.type == b.view.type else dynamic)
+    longer, shorter = sorted((a.shape, b.shape), key=len, reverse=True)
+    if not c.core or longer != (1,) * (len(longer) - len(shorter)) + shorter:
+        return None
+    tiles = [value for value in (a, b) if isinstance(value, Tile)]
+    return Form(
+        Type("tile", a.dtype, c.scalars.static_shape(longer)),
+        has_live_tail=any(tile.has_live_tail for tile in tiles),
+        is_accumulator=any(tile.is_accumulator for tile in tiles),
+    )
+
+
+def conform(c: Context, value: Any, form: Form) -> Symbolic:
+    if form.is_array:
+        assert isinstance(value, Array)
+        return value
+    if form.type.kind == "scalar":
+        dtype = form.type.dtype
+        return c.scalars.literal(value, dtype) if is_number(value) else c.scalars.cast(value, dtype)
+    if form.type.kind == "tile":
+        tile = with_shape(c, c.tile(value), form.type.shape)
+        return replace(tile, has_live_tail=form.has_live_tail, is_accumulator=form.is_accumulator)
+    tensor = c.tensor(value)
+    if tensor.view.type == form.type:
+        return tensor
+    whole = c.ir.op("view.slice", tensor.view, [0] * len(tensor.shape), indices(tensor.shape))
+    return replace(tensor, view=whole)

@@ -1,0 +1,147 @@
+"""A decorated function: lowered as an entry, or spliced into its caller."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+from truetile.findings import Finding, Location
+from truetile.errors import KernelError
+from truetile.frontends.pl import tasks
+from truetile.frontends.pl.annotations import Annotation, declared_parameter, ir_dtype
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.language import KernelFunction, Pl
+from truetile.frontends.pl.ops.constructs import Task
+from truetile.frontends.pl.scalars import is_number
+from truetile.frontends.pl.values import Extent, Scalar, Tensor
+from truetile.kernel import Kernel
+from truetile.program import Program
+from truetile.signature import Parameter
+from truetile.staging.emitter import Emitter, Type
+from truetile.staging.expressions import run_python
+from truetile.staging.refusal import Invalid, Refusal, Unsupported
+from truetile.staging.source import FunctionSource
+from truetile.staging.stager import Stager
+
+
+class Function(Kernel, KernelFunction):
+    def __init__(
+        self, function: Callable[..., Any], *, is_core: bool = False, missing: str | None = None
+    ) -> None:
+        """`missing` names a feature that this kind of function needs and truetile lacks."""
+        self.source = FunctionSource(function)
+        self.is_core = is_core
+        self._missing = missing
+        self.__name__ = function.__name__
+        self.__doc__ = function.__doc__
+        # A method sees the names that its class was defined with; any other function, today's.
+        self._outer: Mapping[str, Any] | None = None
+        self._self: dict[str, Any] = {}
+
+    def become_method(self, program: object, local_names: Mapping[str, Any]) -> None:
+        self._outer = {**local_names, **self.source.outer_names()}
+        if "self" in inspect.signature(self.source.function).parameters:
+            self._self = {"self": program}
+
+    @property
+    def name(self) -> str:
+        return self.__name__
+
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        signature = inspect.signature(self.source.function)
+        own = [p for p in signature.parameters.values() if p.name not in self._self]
+        return signature.replace(parameters=own)
+
+    def _outer_names(self) -> Mapping[str, Any]:
+        return self.source.outer_names() if self._outer is None else self._outer
+
+    def _annotation(self, name: str) -> Any:
+        annotation = self._signature.parameters[name].annotation
+        if isinstance(annotation, str):
+            return run_python(eval, annotation, dict(self._outer_names()))
+        return annotation
+
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        arguments = self.source.node.args
+        nodes = {a.arg: a for a in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)}
+        location = Location(self.source.file, self.source.node.lineno)
+        declared = []
+        try:
+            self._require_implemented()
+            for name in self._signature.parameters:
+                if name not in nodes:
+                    raise Invalid(f"a kernel cannot take a variable number of arguments, as {name} does")
+                location = Location(*self.source.span(nodes[name]))
+                declared.append(declared_parameter(name, self._annotation(name), location))
+        except Refusal as refusal:
+            raise KernelError([Finding(refusal.code, "error", str(refusal), location)]) from None
+        return declared
+
+    def _require_implemented(self) -> None:
+        if self._missing:
+            raise Unsupported(f"{self.name} needs {self._missing}, which truetile does not implement")
+
+    def lower_as(self, parameters: Sequence[Parameter]) -> Program:
+        start = perf_counter()
+        ir = Emitter(self.name)
+        stager = Stager(ir, self.source)
+        c = Context(stager)
+        language = stager.language = Pl(c)
+
+        def stage() -> None:
+            arguments = {
+                parameter.name: _add_parameter(c, language, parameter, declared)
+                for parameter, declared in zip(parameters, self.parameters, strict=True)
+            }
+            ir.location = -1
+            self._stage(c, arguments)
+
+        stager.guarded(stage)
+        program = ir.finish()
+        program.lower_seconds = perf_counter() - start
+        return program
+
+    def stage_call(self, c: Context, args: list[Any], named: dict[str, Any]) -> Any:
+        self._require_implemented()
+        try:
+            bound = self._signature.bind(*args, **named)
+        except TypeError as error:
+            raise Invalid(f"this call of {self.name} does not fit it: {error}") from None
+        bound.apply_defaults()
+        for name, value in bound.arguments.items():
+            declared = self._annotation(name) if is_number(value) else None
+            if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:
+                bound.arguments[name] = c.scalars.literal(value, ir_dtype(declared.items[0]))
+        return self._stage(c, bound.arguments)
+
+    def _stage(self, c: Context, arguments: Mapping[str, Any]) -> Any:
+        def inline() -> Any:
+            return c.stager.inline(self.source, self._outer_names(), {**self._self, **arguments})
+
+        if c.core or not self.is_core:
+            return inline()
+        results = []
+        tasks.launch(c, Task(1, self.name, []), lambda export: results.append(export(inline())))
+        return results[0]
+
+
+def _add_parameter(c: Context, language: Pl, parameter: Parameter, declared: Parameter) -> Any:
+    at, dtype = parameter.location, parameter.dtype
+    assert at and dtype and parameter.shape is not None
+    c.ir.location = c.ir.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
+    shape = tuple(extent if isinstance(extent, int) else -1 for extent in parameter.shape)
+    kind = "scalar" if parameter.is_scalar else "view"
+    value = c.ir.parameter(parameter.name, Type(kind, dtype, shape), parameter.direction, c.ir.location)
+    if parameter.is_scalar:
+        return Scalar(value)
+    extents: list[Extent] = [
+        extent if extent >= 0 else Scalar(c.ir.op("dim", value, axis=axis))
+        for axis, extent in enumerate(shape)
+    ]
+    for name, extent in zip(declared.shape or (), extents, strict=False):
+        if isinstance(name, str):
+            language.dimensions.setdefault(name, c.scalars.of(extent))
+    return Tensor(value, tuple(extents), tuple(extents))

@@ -1,0 +1,131 @@
+"""The `pl` language, as the staging core sees it."""
+
+import ast
+import builtins
+from typing import TYPE_CHECKING, Any
+
+from truetile.frontends.pl import forms, loops, subscripts, tasks
+from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.ops.constructs import Hint, Range, Task, While
+from truetile.frontends.pl.ops.elementwise import binary
+from truetile.frontends.pl.scalars import is_number
+from truetile.frontends.pl.table import lower_op, op_name
+from truetile.frontends.pl.values import Scalar, Tensor, Tile, describe
+from truetile.staging.emitter import Value
+from truetile.staging.expressions import holds_symbolic
+from truetile.staging.language import Language, Symbolic
+from truetile.staging.refusal import Invalid, Unsupported
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_TILE_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
+
+
+class KernelFunction:
+    """A function of the language, which one kernel may call from another."""
+
+    def stage_call(self, c: Context, args: list[Any], named: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+def _bind_dynamic(axis: Any, dimension: Any) -> None:
+    """Tells the real compiler not to specialise an extent."""
+
+
+class Pl(Language):
+    def __init__(self, context: Context) -> None:
+        self._c = context
+        self.dimensions: dict[str, Scalar] = {}  # the entry's pl.dynamic names
+
+    def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
+        if callee is _bind_dynamic:
+            return None
+        if isinstance(callee, KernelFunction):
+            return callee.stage_call(self._c, args, named)
+        if callee in (builtins.min, builtins.max) and holds_symbolic(args):
+            raise Invalid(f"Python's {callee.__name__} cannot take a run-time value", f"use pl.{callee.__name__}")
+        name = op_name(callee)
+        if name is None:
+            return NotImplemented
+        keywords = {keyword: self._resolved(value) for keyword, value in named.items()}
+        return lower_op(self._c, name, self._resolved(args), keywords)
+
+    def _resolved(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(self._resolved, value))
+        if not isinstance(value, DynVar):
+            return value
+        if value.name not in self.dimensions:
+            raise Invalid(f"no parameter of the entry has the dimension {value.name}")
+        return self.dimensions[value.name]
+
+    def attribute(self, value: Symbolic, name: str) -> "Callable[..., None]":
+        if isinstance(value, Tensor) and name == "bind_dynamic":
+            return _bind_dynamic
+        raise Invalid(f"{describe(value)} has no attribute {name}")
+
+    def operator(self, operator: ast.AST, *operands: Any) -> Any:
+        if not any(isinstance(operand, Tensor | Tile) for operand in operands):
+            return self._c.scalars.operator(operator, *self._resolved(operands))
+        name = _TILE_OPERATORS.get(type(operator))  # type: ignore[arg-type]
+        if name is None or not isinstance(operands[0], Tensor | Tile):
+            raise Unsupported("this operator on a tensor or a tile", "use one of pl's functions")
+        return binary(name, self._c, *operands)
+
+    def subscript(self, value: Symbolic, key: Any) -> Any:
+        return subscripts.load(self._c, value, key)
+
+    def store_subscript(self, target: Any, key: Any, value: Any) -> Any:
+        return subscripts.store(self._c, target, key, value)
+
+    def annotate(self, value: Any, annotation: ast.expr) -> Any:
+        """Only a literal takes its type from the annotation."""
+        if is_number(value):
+            declared = self._c.stager.evaluate(annotation)
+            if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:
+                return self._c.scalars.literal(value, ir_dtype(declared.items[0]))
+        return value
+
+    def condition(self, value: Any) -> Value:
+        return self._c.scalars.truth(value)
+
+    def stage_for(self, statement: ast.For, iterable: Any) -> None:
+        c, stager = self._c, self._c.stager
+        stager.at(statement.iter)
+        if isinstance(iterable, Range):
+            loops.stage_range(c, statement, iterable)
+        elif isinstance(iterable, While):
+            loops.stage_while(c, statement, iterable)
+        elif isinstance(iterable, Task) and iterable.is_spmd:
+
+            def body() -> None:
+                stager.assign(statement.target, c.require_core().block)
+                stager.block(statement.body)
+
+            tasks.stage_scope(c, iterable, stager.frame.source.liveness.after[statement], body)
+        else:
+            raise Invalid(
+                "a kernel cannot loop over this",
+                "use pl.range, pl.parallel, pl.unroll, pl.pipeline or pl.spmd",
+            )
+
+    def stage_with(self, statement: ast.With, item: ast.withitem, manager: Any) -> None:
+        stager = self._c.stager
+        stager.at(item.context_expr)
+        if isinstance(manager, Task):
+            live = stager.frame.source.liveness.after[statement]
+            task = tasks.stage_scope(self._c, manager, live, lambda: stager.with_body(statement, item))
+            if item.optional_vars:
+                stager.assign(item.optional_vars, task)
+        elif isinstance(manager, Hint) and not item.optional_vars:
+            stager.with_body(statement, item)
+        else:
+            raise Invalid("a kernel cannot use this in a `with`", "use pl.at, pl.spmd or pl.scope")
+
+    def common_form(self, a: Any, b: Any) -> forms.Form | None:
+        return forms.common_form(self._c, a, b)
+
+    def conform(self, value: Any, form: Any) -> Symbolic:
+        return forms.conform(self._c, value, form)

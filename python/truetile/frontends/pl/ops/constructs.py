@@ -1,0 +1,192 @@
+"""Calls that head a `for` or a `with`, and the other ops that concern tasks rather than data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.enums import Level, member_name
+from truetile.frontends.pl.ops.creation import NO_TASK
+from truetile.frontends.pl.table import family, op
+from truetile.frontends.pl.values import Array, Extent, Extents, Scalar, describe
+from truetile.staging.emitter import INDEX, Value
+from truetile.staging.refusal import Invalid, Unsupported
+
+
+@dataclass(frozen=True)
+class Range:
+    kind: str  # "range", "parallel" or "unroll"
+    bounds: Extents  # start, stop, step
+    init_values: tuple[Any, ...] | None = None
+
+
+@dataclass(frozen=True)
+class While:
+    init_values: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    blocks: Extent
+    name: str
+    after: list[Value]
+    is_spmd: bool = False
+
+
+class Hint:
+    """Something that guides the real compiler and changes no value. It may head a `with`."""
+
+
+def _initial(values: Any) -> tuple[Any, ...]:
+    if not isinstance(values, list | tuple):
+        raise Invalid(f"init_values must be a tuple, not {describe(values)}")
+    return tuple(values)
+
+
+def _range(kind: str, c: Context, *bounds: Any, init_values: Any = None) -> Range:
+    if not 1 <= len(bounds) <= 3:
+        raise Invalid("a loop takes (stop), (start, stop) or (start, stop, step)")
+    full = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    return Range(kind, c.scalars.extents(full), None if init_values is None else _initial(init_values))
+
+
+family(_range, {"range": ("range",), "parallel": ("parallel",)})
+
+
+@op("pipeline")
+def _pipeline(c: Context, *bounds: Any, stage: Any, init_values: Any = None) -> Range:
+    if c.scalars.static(stage) < 1:
+        raise Invalid("a pipeline needs at least one stage")
+    return _range("range", c, *bounds, init_values=init_values)
+
+
+@op("unroll")
+def _unroll(c: Context, *bounds: Any) -> Range:
+    return _range("unroll", c, *bounds)
+
+
+@op("while_")
+def _while(c: Context, *, init_values: Any) -> While:
+    return While(_initial(init_values))
+
+
+@op("yield_")
+def _yield(c: Context, *values: Any) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+@op("cond")
+def _cond(c: Context, condition: Any) -> None:
+    raise Invalid("pl.cond can only be the first statement of a pl.while_ loop")
+
+
+def _task_ids(c: Context, deps: Any) -> list[Value]:
+    if isinstance(deps, list | tuple):
+        return [value for item in deps for value in _task_ids(c, item)]
+    if isinstance(deps, Scalar | Array):
+        return [deps.value]
+    if deps is not None:
+        raise Invalid(f"a task id is needed here, not {describe(deps)}")
+    return []
+
+
+@op("at")
+def _at(
+    c: Context,
+    level: Any,
+    role: Any = None,
+    *,
+    optimizations: Any = None,
+    deps: Any = None,
+    no_dep_args: Any = None,
+    dumps: Any = None,
+    allow_early_resolve: Any = False,
+    name_hint: Any = "",
+) -> Task:
+    if member_name(level, Level) not in ("CORE_GROUP", "AIC", "AIV"):
+        raise Unsupported(f"pl.at on the level {level.name} is not implemented")
+    return Task(1, str(name_hint), _task_ids(c, deps))
+
+
+@op("incore")
+def _incore(c: Context, *, name_hint: Any = "") -> Task:
+    return Task(1, str(name_hint), [])
+
+
+@op("spmd")
+def _spmd(
+    c: Context,
+    core_num: Any,
+    *,
+    sync_start: Any = False,
+    name_hint: Any = "",
+    optimizations: Any = None,
+    deps: Any = None,
+    allow_early_resolve: Any = False,
+    predicate: Any = None,
+) -> Task:
+    blocks = c.scalars.extent(core_num)
+    if predicate is not None:
+        runs = c.scalars.cast(Scalar(c.scalars.truth(predicate)), "index")
+        blocks = c.scalars.extent(c.scalars.binary("mul", blocks, runs))
+    return Task(blocks, str(name_hint), _task_ids(c, deps), is_spmd=True)
+
+
+@op("system.task_dummy")
+def _task_dummy(c: Context, *, deps: Any) -> Scalar:
+    nothing = c.ir.new_region()
+    c.ir.argument(nothing, INDEX)
+    return Scalar(c.ir.emit("launch", 0, _task_ids(c, deps), regions=[nothing])[0])
+
+
+@op("system.task_invalid")
+def _task_invalid(c: Context) -> Scalar:
+    return c.scalars.of(NO_TASK)
+
+
+@op("system.syncall")
+def _syncall(
+    c: Context, *, core_type: Any = "mix", mode: Any = "hard", gm_workspace: Any = None, used_cores: Any = None
+) -> None:
+    c.require_core()
+    c.ir.emit("barrier")
+
+
+@op("get_block_idx")
+def _get_block_idx(c: Context) -> Scalar:
+    return c.require_core().block
+
+
+@op("get_block_num")
+def _get_block_num(c: Context) -> Scalar:
+    return c.scalars.of(c.require_core().blocks)
+
+
+@op("no_dep", "dump_tag")
+def _marked(c: Context, x: Any) -> Any:
+    return x
+
+
+@op("static_assert")
+def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
+    holds = c.scalars.truth(condition).constant
+    if not holds:
+        problem = "is false" if holds is not None else "is not known at compile time"
+        raise Invalid(f"this assertion {problem}" + (f": {msg}" if msg else ""))
+
+
+@op(
+    "scope",
+    "manual_scope",
+    "cluster",
+    "split",
+    "cross_core_slot",
+    "func_attr",
+    "static_print",
+    "prefetch.make_context",
+    "prefetch.async_prefetch",
+    "prefetch.session",
+    "prefetch.wait",
+    "system.cacheinvalid",
+)
+def _hint(c: Context, *args: Any, **named: Any) -> Hint:
+    return Hint()

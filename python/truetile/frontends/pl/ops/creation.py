@@ -1,0 +1,110 @@
+"""Ops that make tensors, tiles and arrays."""
+
+from typing import Any
+
+from truetile.frontends.pl.annotations import DATA_TYPES, ir_dtype
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.enums import TensorLayout, member_name
+from truetile.frontends.pl.table import family, op
+from truetile.frontends.pl.values import Array, Tensor, Tile, indices
+from truetile.staging.refusal import Invalid, Unsupported
+
+NO_TASK = -1
+
+
+def _blank(c: Context, shape: Any, dtype: Any, *, is_explicit: bool) -> Tile:
+    c.require_core()
+    capacity = c.scalars.static_shape(shape)
+    return Tile(c.ir.op("undef", dtype=ir_dtype(dtype), shape=capacity), capacity, is_explicit)
+
+
+@op("create_tensor", "tensor.create")
+def _create_tensor(
+    c: Context,
+    shape: Any,
+    dtype: Any,
+    layout: Any = None,
+    manual_dep: Any = False,
+    init_value: Any = None,
+) -> Tensor | Tile:
+    if layout is not None and member_name(layout, TensorLayout) != "ND":
+        raise Unsupported(f"the layout {layout.name} is not implemented")
+    if not isinstance(manual_dep, bool):
+        raise Invalid("manual_dep must be True or False", "pass init_value by name")
+    if c.core:  # upstream drops init_value here
+        return _blank(c, shape, dtype, is_explicit=False)
+    extents, name = c.scalars.extents(shape), ir_dtype(dtype)
+    fill = None if init_value is None else c.scalars.element(init_value, name).value
+    return Tensor(c.ir.op("alloc", indices(extents), fill, dtype=name), extents, extents)
+
+
+@op("create_tile", "tile.create")
+def _create_tile(c: Context, shape: Any, dtype: Any, target_memory: Any = None) -> Tile:
+    return _blank(c, shape, dtype, is_explicit=True)
+
+
+@op("create_l1")
+def _create_l1(c: Context, shape: Any, dtype: Any, transpose: Any = False) -> Tile:
+    return _blank(c, shape, dtype, is_explicit=False)
+
+
+def _full(is_explicit: bool, c: Context, shape: Any, dtype: Any, value: Any) -> Tile:
+    c.require_core()
+    capacity = c.scalars.static_shape(shape)
+    return Tile(c.splat(value, ir_dtype(dtype), capacity), capacity, is_explicit)
+
+
+family(_full, {"full": (False,), "tile.full": (True,)})
+
+
+def _arange(
+    is_explicit: bool,
+    c: Context,
+    start: Any,
+    shape: Any,
+    dtype: Any = DATA_TYPES["INT32"],
+    descending: Any = False,
+) -> Tile:
+    c.require_core()
+    capacity, name = c.scalars.static_shape(shape), ir_dtype(dtype)
+    if not capacity or any(extent != 1 for extent in capacity[:-1]):
+        raise Invalid(f"a sequence fills one row, so its shape cannot be {list(capacity)}")
+    steps = c.ir.op("iota", dtype=name, shape=capacity, axis=len(capacity) - 1)
+    value = c.ir.op("sub" if descending else "add", c.splat(start, name, capacity), steps)
+    return Tile(value, capacity, is_explicit)
+
+
+family(_arange, {"arange": (False,), "ci": (False,), "tile.arange": (True,), "tile.ci": (True,)})
+
+
+def _random(
+    is_explicit: bool,
+    c: Context,
+    key0: Any,
+    key1: Any,
+    counter0: Any,
+    counter1: Any,
+    counter2: Any,
+    counter3: Any,
+    shape: Any,
+    *,
+    dtype: Any = DATA_TYPES["UINT32"],
+    rounds: Any = 10,
+) -> Tile:
+    c.require_core()
+    if ir_dtype(dtype) not in ("i32", "u32"):
+        raise Invalid(f"random bits are INT32 or UINT32, not {dtype!r}")
+    given = (key0, key1, counter0, counter1, counter2, counter3)
+    words = [c.scalars.cast(c.scalars.extent(word), "u32").value for word in given]
+    capacity = c.scalars.static_shape(shape)
+    bits = c.ir.op("random", words[:2], words[2:], shape=capacity, rounds=c.scalars.static(rounds))
+    return Tile(c.ir.op("bitcast", bits, to=ir_dtype(dtype)), capacity, is_explicit)
+
+
+family(_random, {"random": (False,), "tile.random": (True,)})
+
+
+@op("array.create")
+def _create_array(c: Context, extent: Any, dtype: Any) -> Array:
+    initial = NO_TASK if dtype == DATA_TYPES["TASK_ID"] else 0
+    return Array(c.splat(initial, ir_dtype(dtype), (c.scalars.static(extent),)))

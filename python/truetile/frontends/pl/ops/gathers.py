@@ -1,0 +1,127 @@
+"""Gathers and scatters within a core."""
+
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from truetile.frontends.pl.annotations import ir_dtype
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.enums import MaskPattern
+from truetile.frontends.pl.table import op
+from truetile.frontends.pl.values import Tile, describe, indices
+from truetile.staging.emitter import Value
+from truetile.staging.refusal import Invalid
+
+# The size of a group of columns, and the one that is picked from each.
+_PATTERNS = {
+    MaskPattern.P0101: (2, 0),
+    MaskPattern.P1010: (2, 1),
+    MaskPattern.P0001: (4, 0),
+    MaskPattern.P0010: (4, 1),
+    MaskPattern.P0100: (4, 2),
+    MaskPattern.P1000: (4, 3),
+    MaskPattern.P1111: (1, 0),
+}
+
+
+def _pattern(mask_pattern: Any, tile: Tile) -> tuple[int, int]:
+    if not isinstance(mask_pattern, int) or mask_pattern not in _PATTERNS:
+        raise Invalid(f"a pl.tile.MaskPattern is needed here, not {describe(mask_pattern)}")
+    group, pick = _PATTERNS[MaskPattern(mask_pattern)]
+    if not tile.shape or tile.shape[-1] % group:
+        raise Invalid(f"the columns of {describe(tile)} do not come in groups of {group}")
+    return group, pick
+
+
+def every_nth(c: Context, value: Value, group: int, pick: int) -> Value:
+    """Columns pick, pick + group, ..."""
+    *rows, columns = value.type.shape
+    picked = (*rows, columns // group, 1)
+    groups = c.reshaped(value, (*rows, columns // group, group))
+    lane = c.ir.op("extract", groups, [0] * (len(rows) + 1) + [pick], picked, shape=picked)
+    return c.reshaped(lane, picked[:-1])
+
+
+def _gather_along(c: Context, source: Value, positions: Tile, axis: int) -> Value:
+    """Outside the valid shape of the positions, nothing is selected."""
+    chosen = positions.value
+    if not positions.is_whole:
+        chosen = c.padded(positions, c.splat(0, positions.dtype, positions.shape))
+    if len(source.type.shape) == 1:
+        chosen = c.reshaped(chosen, (prod(positions.shape),))
+    return c.reshaped(c.ir.op("gather", source, chosen, axis=axis), positions.shape)
+
+
+@op("tile.gather_mask")
+def _gather_mask(c: Context, x: Any, mask_pattern: Any, *, output_dtype: Any = None) -> Tile:
+    tile = c.operand(x)
+    group, pick = _pattern(mask_pattern, tile)
+    value = every_nth(c, tile.value, group, pick)
+    if output_dtype is not None:
+        value = c.ir.op("bitcast", value, to=ir_dtype(output_dtype))
+    columns = c.scalars.extent(c.scalars.binary("div.trunc", tile.valid[-1], group))
+    return c.cropped(tile, value, (*tile.valid[:-1], columns))
+
+
+@op("gather")
+def _gather(
+    c: Context,
+    x: Any,
+    dim: Any = None,
+    index: Any = None,
+    *,
+    mask_pattern: Any = None,
+    output_dtype: Any = None,
+) -> Tile:
+    if mask_pattern is not None and dim is None and index is None:
+        return _gather_mask(c, x, mask_pattern, output_dtype=output_dtype)
+    if mask_pattern is not None or output_dtype is not None or dim is None:
+        raise Invalid("pl.gather takes either dim and index, or mask_pattern")
+    tile, positions, axis = c.tile(x), c.tile(index), c.scalars.static(dim)
+    value = _gather_along(c, tile.value, positions, axis + len(tile.shape) if axis < 0 else axis)
+    return c.cropped(tile, value, positions.valid)
+
+
+@op("tile.gather")
+def _gather_flat(c: Context, x: Any, indices: Any, tmp: Any = None) -> Tile:
+    tile, positions = c.tile(x), c.tile(indices)
+    flat = c.reshaped(tile.value, (prod(tile.shape),))
+    return c.cropped(tile, _gather_along(c, flat, positions, 0), positions.valid)
+
+
+@op("tensor.scatter", "scatter")
+def _scatter(
+    c: Context,
+    x: Any,
+    dim: Any = None,
+    index: Any = None,
+    src: Any = None,
+    *,
+    mask_pattern: Any = None,
+    dst: Any = None,
+) -> Tile:
+    """The elements that are not written keep their values."""
+    if mask_pattern is not None and dst is not None:
+        values, place = c.operand(x), c.tile(dst)
+        group, pick = _pattern(mask_pattern, place)
+        *rows, columns = place.shape
+        if values.shape != (*rows, columns // group):
+            raise Invalid(f"{describe(values)} does not fill 1 in {group} columns of {describe(place)}")
+        groups = c.reshaped(place.value, (*values.shape, group))
+        lane = c.reshaped(values.value, (*values.shape, 1))
+        at = [0] * len(values.shape) + [pick]
+        value = c.ir.op("insert", groups, lane, at, [*indices(values.valid), 1])
+        return replace(place, value=c.reshaped(value, place.shape), buffer=object())
+    if mask_pattern is not None or dst is not None or dim is None:
+        raise Invalid("pl.scatter takes either dim, index and src, or mask_pattern and dst")
+    place, positions, values, axis = c.tile(x), c.tile(index), c.tile(src), c.scalars.static(dim)
+    value = c.ir.op(
+        "scatter",
+        place.value,
+        positions.value,
+        values.value,
+        indices(positions.valid),
+        axis=axis + len(place.shape) if axis < 0 else axis,
+        update="replace",
+    )
+    return replace(place, value=value, buffer=object())

@@ -1,0 +1,191 @@
+"""Ops that read and write windows and elements, of tensors and of tiles."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.enums import AtomicType, member_name
+from truetile.frontends.pl.ops.shapes import transpose as transposed
+from truetile.frontends.pl.ops.shapes import view_as, with_rank, with_shape
+from truetile.frontends.pl.table import op
+from truetile.frontends.pl.values import Array, Extents, Scalar, Tensor, Tile, describe, indices, show
+from truetile.staging.refusal import Invalid, Unsupported
+
+
+def _valid_in_window(
+    c: Context, source: Tensor | Tile, offsets: Extents, wanted: Extents, *, clamp: bool
+) -> Extents:
+    """What is wanted, cut to the source's valid shape. Only `clamp` cuts it to the source's shape:
+    otherwise an overrun is for the run to report."""
+    return tuple(
+        size if end == extent and not clamp else c.scalars.remaining(end, offset, size)
+        for extent, end, offset, size in zip(source.shape, source.valid, offsets, wanted, strict=True)
+    )
+
+
+def window(
+    c: Context, x: Any, shape: Any, offsets: Any, valid_shape: Any = None, *, clamp: bool = False
+) -> Tensor | Tile:
+    """In orchestration a view. In core code a snapshot."""
+    source = c.shaped(x)
+    rank = len(source.shape)
+    starts, sizes = c.scalars.extents(offsets, rank), c.scalars.extents(shape, rank)
+    wanted = sizes if valid_shape in (None, []) else c.scalars.extents(valid_shape, rank)
+    valid = _valid_in_window(c, source, starts, wanted, clamp=clamp)
+    if isinstance(source, Tile):
+        capacity = c.scalars.static_shape(sizes)
+        value = c.ir.op("extract", source.value, indices(starts), indices(wanted), shape=capacity)
+        return replace(source, value=value, valid=valid, has_live_tail=source.has_live_tail and valid != sizes)
+    if c.core:
+        return c.load(source, starts, sizes, valid)
+    return Tensor(c.ir.op("view.slice", source.view, indices(starts), indices(sizes)), sizes, valid)
+
+
+def without_axes(c: Context, source: Tensor | Tile, axes: Collection[int]) -> Tensor | Tile:
+    if not axes:
+        return source
+    if any(axis not in range(len(source.shape)) or source.shape[axis] != 1 for axis in axes):
+        raise Invalid(f"only axes of extent 1 can be dropped from {describe(source)}")
+    shape = tuple(extent for axis, extent in enumerate(source.shape) if axis not in axes)
+    if isinstance(source, Tensor):
+        return view_as(c, source, shape)
+    least_rank = 2 if source.is_explicit else 0
+    return with_shape(c, source, c.scalars.static_shape((1,) * (least_rank - len(shape)) + shape))
+
+
+@op("slice")
+def _slice(
+    c: Context,
+    x: Any,
+    shape: Any,
+    offsets: Any,
+    valid_shape: Any = None,
+    drop_dims: Any = None,
+    pad_value: Any = None,
+    clamp: Any = False,
+) -> Tensor | Tile:
+    # pad_value only labels the tail; the elements there stay undefined until pl.fillpad.
+    part = window(c, x, shape, offsets, valid_shape, clamp=bool(clamp))
+    return without_axes(c, part, c.scalars.static_shape(drop_dims or []))
+
+
+@op("load")
+def _load(
+    c: Context,
+    x: Any,
+    offsets: Any,
+    shape: Any,
+    valid_shape: Any = None,
+    target_memory: Any = None,
+    clamp: Any = False,
+) -> Tile:
+    c.require_core()
+    if type(valid_shape).__name__ == "MemorySpace":  # it once came fourth
+        valid_shape = None
+    tile = c.tile(window(c, c.tensor(x), shape, offsets, valid_shape, clamp=bool(clamp)))
+    return replace(tile, is_explicit=True)
+
+
+def _with_dtype(c: Context, tile: Tile, target: Tensor | Tile) -> Tile:
+    if tile.dtype == target.dtype:
+        return tile
+    if tile.is_accumulator and tile.dtype == "f32" and target.dtype in ("f16", "bf16"):
+        return c.result(tile, c.ir.op("cast", tile.value, to=target.dtype))
+    raise Invalid(f"{describe(tile)} is written into {describe(target)}", "convert it with pl.cast")
+
+
+@op("assemble")
+def assemble(
+    c: Context, target: Any, source: Any, offsets: Any, *, atomic: Any = AtomicType.None_
+) -> Tensor | Tile:
+    place = c.shaped(target)
+    adds = member_name(atomic, AtomicType) == "Add"
+    starts = indices(c.scalars.extents(offsets, len(place.shape)))
+    if not c.core:
+        raise Unsupported(
+            "writing one tensor into another in orchestration is not implemented",
+            "do it in core code, or pass a slice of the target to the task that computes it",
+        )
+    tile = _with_dtype(c, with_rank(c, c.tile(source), len(place.shape)), place)
+    if isinstance(place, Tensor):
+        update = "add" if adds else "unique"
+        c.ir.emit("store", place.view, tile.value, starts, indices(tile.valid), update=update)
+        return place
+    if adds:
+        raise Invalid("an atomic add needs a target in global memory")
+    value = c.ir.op("insert", place.value, tile.value, starts, indices(tile.valid))
+    return c.update_in_place(place, value, rebinds=True)
+
+
+@op("store")
+def _store(
+    c: Context,
+    x: Any,
+    offsets: Any,
+    output_tensor: Any,
+    shape: Any = None,
+    *,
+    atomic: Any = AtomicType.None_,
+) -> Tensor | Tile:
+    tile, tensor = c.tile(x), c.tensor(output_tensor)
+    if shape is not None:
+        box = c.scalars.extents(shape, len(tensor.shape))
+        if len(box) != len(tile.shape) and tile.is_whole:
+            tile = with_shape(c, tile, c.scalars.static_shape(box))
+        tile = with_rank(c, tile, len(box))
+        if any(isinstance(a, int) and isinstance(b, int) and a < b for a, b in zip(box, tile.valid, strict=True)):
+            raise Unsupported(f"shapes is {show(box)}, but the tile's valid shape is {show(tile.valid)}")
+    return assemble(c, tensor, tile, offsets, atomic=atomic)
+
+
+@op("gather_row")
+def _gather_row(
+    c: Context,
+    target: Any,
+    src: Any,
+    dst_offset: Any,
+    src_offset: Any,
+    shape: Any,
+    transpose: Any = False,
+    *,
+    valid_shape: Any = None,
+) -> Tensor | Tile:
+    place = c.tile(target)
+    rows = window(c, c.tensor(src), shape, src_offset, valid_shape)
+    return assemble(c, place, transposed(c, rows, -2, -1) if transpose else rows, dst_offset)
+
+
+def _position(c: Context, offsets: Any, rank: int) -> Extents:
+    return c.scalars.extents(offsets if isinstance(offsets, list | tuple) else [offsets], rank)
+
+
+@op("read", "array.get_element")
+def read(c: Context, x: Any, offsets: Any) -> Scalar:
+    if isinstance(x, Array):
+        return Scalar(c.ir.op("element", x.value, indices(_position(c, offsets, 1))))
+    source = c.shaped(x)
+    at = indices(_position(c, offsets, len(source.shape)))
+    if isinstance(source, Tensor):
+        return Scalar(c.ir.op("load.scalar", source.view, at))
+    return Scalar(c.ir.op("element", source.value, at))
+
+
+@op("array.update_element")
+def update_element(c: Context, array: Any, index: Any, value: Any) -> Array:
+    if not isinstance(array, Array):
+        raise Invalid(f"an array is needed here, not {describe(array)}")
+    part = c.splat(value, array.value.type.dtype, (1,))
+    return Array(c.ir.op("insert", array.value, part, indices(_position(c, index, 1)), [1]))
+
+
+@op("write")
+def write(c: Context, target: Any, offsets: Any, value: Any) -> Tensor | Tile:
+    place = c.shaped(target)
+    ones = (1,) * len(place.shape)
+    at = indices(_position(c, offsets, len(ones)))
+    if isinstance(place, Tensor):
+        c.ir.emit("store.scalar", place.view, c.scalars.element(value, place.dtype).value, at)
+        return place
+    updated = c.ir.op("insert", place.value, c.splat(value, place.dtype, ones), at, ones)
+    return c.update_in_place(place, updated, rebinds=False)

@@ -1,0 +1,160 @@
+"""Ops that change a shape or a valid shape."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf, prod
+from typing import Any
+
+from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.enums import PadValue, member_name
+from truetile.frontends.pl.table import op
+from truetile.frontends.pl.values import Extent, Extents, Scalar, Tensor, Tile, describe, indices, show
+from truetile.staging.refusal import Invalid
+
+
+def _axis(c: Context, axis: Any, rank: int) -> int:
+    number = c.scalars.static(axis)
+    if not -rank <= number < rank:
+        raise Invalid(f"there is no axis {number} in a shape of rank {rank}")
+    return number % rank
+
+
+@op("dim")
+def _dim(c: Context, x: Any, axis: Any) -> Scalar:
+    shape = c.shaped(x).shape
+    return c.scalars.of(shape[_axis(c, axis, len(shape))])
+
+
+def _valid_after_reshape(source: Tensor | Tile, shape: Extents) -> Extents:
+    """The box in the new shape that holds the same elements."""
+    old, valid = source.shape, source.valid
+    if valid == old:
+        return shape
+    if 0 in valid:
+        return (0,) * len(shape)
+    kept = [(extent, count) for extent, count in zip(old, valid, strict=True) if (extent, count) != (1, 1)]
+    if [extent for extent, _ in kept if extent != 1] == [extent for extent in shape if extent != 1]:
+        counts = [count for extent, count in kept if extent != 1]
+        units = [count for extent, count in kept if extent == 1]
+        if len(units) <= shape.count(1):
+            return tuple(counts.pop(0) if e != 1 else units.pop(0) if units else 1 for e in shape)
+
+    # Otherwise the valid elements must be the first ones in row-major order.
+    free = next((axis for axis, count in enumerate(valid) if count != 1), len(valid) - 1)
+    sizes = [extent for extent in (*old[free + 1 :], *shape) if isinstance(extent, int)]
+    if valid[free + 1 :] == old[free + 1 :] and len(sizes) == len(old[free + 1 :]) + len(shape):
+        step, new = prod(sizes[: -len(shape)]), sizes[-len(shape) :]
+        count = valid[free]
+        for axis, extent in enumerate(new):
+            unit = prod(new[axis + 1 :])
+            if isinstance(count, int) and count * step % unit == 0 and count * step <= extent * unit:
+                return (1,) * axis + (count * step // unit, *new[axis + 1 :])
+            if unit == step and extent == old[free]:
+                return (1,) * axis + (count, *new[axis + 1 :])
+    raise Invalid(
+        f"the valid shape {show(valid)} of {describe(source)} is not a box in the shape {show(shape)}",
+        "reshape first, and narrow the valid shape afterwards",
+    )
+
+
+def with_shape(c: Context, tile: Tile, shape: tuple[int, ...]) -> Tile:
+    if prod(shape) != prod(tile.shape):
+        raise Invalid(f"{describe(tile)} does not have the number of elements of {show(shape)}")
+    return replace(tile, value=c.reshaped(tile.value, shape), valid=_valid_after_reshape(tile, shape))
+
+
+def with_rank(c: Context, tile: Tile, rank: int) -> Tile:
+    """Adds or drops leading axes of extent 1."""
+    extra = len(tile.shape) - rank
+    if any(extent != 1 for extent in tile.shape[: max(extra, 0)]):
+        raise Invalid(f"{describe(tile)} does not fit a place of rank {rank}")
+    return with_shape(c, tile, tile.shape[extra:] if extra >= 0 else (1,) * -extra + tile.shape)
+
+
+def view_as(c: Context, tensor: Tensor, shape: Extents) -> Tensor:
+    view = c.ir.op("view.reshape", tensor.view, indices(shape))
+    return Tensor(view, shape, _valid_after_reshape(tensor, shape))
+
+
+@op("reshape")
+def _reshape(c: Context, x: Any, shape: Any) -> Tensor | Tile:
+    source = c.shaped(x)
+    if isinstance(source, Tensor) and not c.core:
+        return view_as(c, source, c.scalars.extents(shape))
+    return with_shape(c, c.tile(source), c.scalars.static_shape(shape))
+
+
+@op("transpose")
+def transpose(c: Context, x: Any, axis1: Any, axis2: Any, tmp: Any = None) -> Tensor | Tile:
+    source = c.shaped(x)
+    order = list(range(len(source.shape)))
+    first, second = _axis(c, axis1, len(order)), _axis(c, axis2, len(order))
+    order[first], order[second] = second, first
+
+    def permuted(extents: Sequence[Extent]) -> Extents:
+        return tuple(extents[axis] for axis in order)
+
+    if isinstance(source, Tensor) and not c.core:
+        view = c.ir.op("view.transpose", source.view, order=tuple(order))
+        return Tensor(view, permuted(source.shape), permuted(source.valid))
+    tile = c.operand(source)
+    return c.result(tile, c.ir.op("transpose", tile.value, order=tuple(order)), permuted(tile.valid))
+
+
+@op("tile.transpose_view")
+def _transpose_view(c: Context, x: Any) -> Tensor | Tile:
+    return transpose(c, c.tile(x), -2, -1)
+
+
+@op("concat")
+def _concat(c: Context, lhs: Any, rhs: Any) -> Tile:
+    a, b = c.operand(lhs), c.operand(rhs)
+    last = len(a.shape) - 1
+    value = c.ir.op("concat", [a.value, b.value], axis=last)
+    return c.result(a, value, (*a.valid[:last], value.type.shape[last]))
+
+
+@op("set_validshape")
+def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Tensor | Tile:
+    source = c.tile(x) if c.core else c.shaped(x)
+    if len(source.shape) != 2:
+        raise Invalid(f"a valid shape is set on rank 2, not on {describe(source)}")
+    valid = c.scalars.extents([valid_rows, valid_cols])
+    for count, extent in zip(valid, source.shape, strict=True):
+        if isinstance(count, int) and isinstance(extent, int) and not 0 <= count <= extent:
+            raise Invalid(f"the valid shape {show(valid)} does not fit {describe(source)}")
+    if isinstance(source, Tensor):
+        return replace(source, valid=valid)
+    return replace(source, valid=valid, has_live_tail=valid != source.shape)
+
+
+def _pad_number(pad_value: Any) -> float:
+    numbers = {"zero": 0.0, "max": inf, "min": -inf}
+    number = pad_value if isinstance(pad_value, int | float) else numbers.get(member_name(pad_value, PadValue))
+    if number not in numbers.values():
+        raise Invalid(f"padding is zero, max or min, not {describe(pad_value)}")
+    return float(number or 0)
+
+
+@op("fillpad_expand")
+def _fillpad_expand(c: Context, x: Any, shape: Any, pad_value: Any = PadValue.zero) -> Tile:
+    tile, capacity = c.tile(x), c.scalars.static_shape(shape)
+    if len(capacity) != len(tile.shape) or any(map(int.__lt__, capacity, tile.shape)):
+        raise Invalid(f"the shape {show(capacity)} does not hold {describe(tile)}")
+    # Saturation turns an infinity into an integer dtype's limit.
+    overflow = "saturate" if tile.dtype[0] in "iu" or tile.dtype == "f8e4m3fn" else "natural"
+    number = c.ir.constant("f32", _pad_number(pad_value))
+    fill = c.ir.op("cast", number, to=tile.dtype, overflow=overflow)
+    return c.result(tile, c.padded(tile, c.ir.op("broadcast", fill, shape=capacity)), capacity)
+
+
+@op("fillpad")
+def _fillpad(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile:
+    tile = c.tile(x)
+    return _fillpad_expand(c, tile, tile.shape, pad_value)
+
+
+@op("move")
+def _move(c: Context, x: Any, target_memory: Any, blayout: Any = None, slayout: Any = None) -> Tile:
+    tile = c.operand(x)
+    return replace(c.result(tile, tile.value), is_accumulator=tile.is_accumulator)

@@ -1,0 +1,200 @@
+"""Scalar arithmetic under the language's typing rules, and the arithmetic of extents."""
+
+import ast
+from collections import Counter
+from collections.abc import Hashable
+from numbers import Integral, Real
+from typing import Any
+
+from truetile import dtypes
+from truetile.frontends.pl.values import (
+    Extent,
+    Extents,
+    Polynomial,
+    Scalar,
+    describe,
+    same_category,
+)
+from truetile.staging.emitter import Emitter, Value
+from truetile.staging.refusal import Invalid, Unsupported
+
+# On a core and in orchestration, // and % truncate as C's do.
+_BINARY = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.FloorDiv: "div.trunc",
+    ast.Mod: "rem.trunc",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.LShift: "shl",
+    ast.RShift: "shr",
+}
+_PREDICATES = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real)
+
+
+def literal_dtype(number: Any) -> str:
+    return "bool" if isinstance(number, bool) else "index" if isinstance(number, Integral) else "f32"
+
+
+def dtype_of(value: Any) -> str | None:
+    return value.dtype if isinstance(value, Scalar) else literal_dtype(value) if is_number(value) else None
+
+
+def wider(a: str, b: str) -> str:
+    return b if dtypes.BITS[b] > dtypes.BITS[a] else a
+
+
+def _combine(op: str, a: Polynomial, b: Polynomial) -> Polynomial:
+    terms: Counter[tuple[int, ...]] = Counter()
+    if op == "mul":
+        for left, x in a.items():
+            for right, y in b.items():
+                terms[tuple(sorted(left + right))] += x * y
+    else:
+        terms.update(a)
+        (terms.update if op == "add" else terms.subtract)(b)
+    return {product: coefficient for product, coefficient in terms.items() if coefficient}
+
+
+class Scalars:
+    _MAX_TERMS = 16
+
+    def __init__(self, ir: Emitter) -> None:
+        self._ir = ir
+        self._unknowns: dict[Hashable, int] = {}
+
+    def literal(self, number: Any, dtype: str) -> Scalar:
+        plain = int(number) if isinstance(number, Integral) else float(number)
+        return Scalar(self._ir.constant(dtype, plain))
+
+    def of(self, value: Any) -> Scalar:
+        if isinstance(value, Scalar):
+            return value
+        if not is_number(value):
+            raise Invalid(f"a scalar is needed here, not {describe(value)}")
+        return self.literal(value, literal_dtype(value))
+
+    def cast(self, value: Any, dtype: str) -> Scalar:
+        """A float becomes an integer by truncation, as in C."""
+        scalar = self.of(value)
+        if scalar.dtype == dtype:
+            return scalar
+        if dtype in dtypes.INTEGERS and scalar.dtype in dtypes.FLOATS:
+            return Scalar(self._ir.op("cast", scalar.value, to=dtype, round="zero", overflow="saturate"))
+        result = self._ir.op("cast", scalar.value, to=dtype)
+        keeps_value = dtype in ("index", "i64") and scalar.dtype != "u64"
+        return Scalar(result, self._polynomial(scalar) if keeps_value else None)
+
+    def element(self, value: Any, dtype: str) -> Scalar:
+        """A scalar that meets the elements of a tile or a tensor. A literal takes their dtype."""
+        if is_number(value):
+            return self.literal(value, dtype)
+        scalar = self.of(value)
+        if scalar.value.constant is not None and scalar.dtype == "index":
+            return self.literal(scalar.value.constant, dtype)
+        if not same_category(scalar.dtype, dtype):
+            raise Invalid(f"{describe(scalar)} meets elements of {dtype}", "convert it with pl.cast")
+        return self.cast(scalar, dtype)
+
+    def truth(self, value: Any) -> Value:
+        scalar = self.of(value)
+        return self.cast(scalar, "bool").value
+
+    def binary(self, op: str, left: Any, right: Any) -> Scalar:
+        a, b = self._promote(left, right)
+        if op == "div" and a.dtype not in dtypes.FLOATS:
+            raise Unsupported("/ on integer scalars is not implemented", "use //, or cast to a float")
+        result = self._ir.op(op, a.value, b.value)
+        if a.dtype in dtypes.FLOATS or result.constant is not None:
+            return Scalar(result)
+        operands = self._polynomial(a), self._polynomial(b)
+        # Narrower integers wrap at another width.
+        if op in ("add", "sub", "mul") and a.dtype in ("index", "i64"):
+            polynomial = _combine(op, *operands)
+            if len(polynomial) <= self._MAX_TERMS:
+                return Scalar(result, polynomial)
+        return Scalar(result, self._unknown((op, a.dtype, *(frozenset(p.items()) for p in operands))))
+
+    def operator(self, operator: ast.AST, *operands: Any) -> Scalar:
+        kind: Any = type(operator)
+        if kind in _BINARY:
+            return self.binary(_BINARY[kind], *operands)
+        if kind in _PREDICATES:
+            a, b = self._promote(*operands)
+            return Scalar(self._ir.op("compare", a.value, b.value, **{"is": _PREDICATES[kind]}))
+        if kind in (ast.And, ast.Or, ast.Not):
+            return Scalar(self._ir.op(kind.__name__.lower(), *map(self.truth, operands)))
+        if kind is ast.UAdd:
+            return self.of(operands[0])
+        if kind in (ast.USub, ast.Invert):
+            return Scalar(self._ir.op("neg" if kind is ast.USub else "not", self.of(operands[0]).value))
+        raise Unsupported(f"the operator {kind.__name__} on run-time values is not implemented")
+
+    def extent(self, value: Any) -> Extent:
+        if dtype_of(value) not in dtypes.INTEGERS:
+            raise Invalid(f"an integer is needed here, not {describe(value)}")
+        if not isinstance(value, Scalar):
+            return int(value)
+        index = self.cast(value, "index")
+        return index if index.value.constant is None else int(index.value.constant)
+
+    def extents(self, values: Any, rank: int | None = None) -> Extents:
+        if not isinstance(values, list | tuple):
+            raise Invalid(f"a list of integers is needed here, not {describe(values)}")
+        if rank not in (None, len(values)):
+            raise Invalid(f"{rank} integers are needed here, one for each axis, not {len(values)}")
+        return tuple(map(self.extent, values))
+
+    def static(self, value: Any) -> int:
+        return self.static_shape([value])[0]
+
+    def static_shape(self, values: Any) -> tuple[int, ...]:
+        shape = self.extents(values)
+        if not all(isinstance(extent, int) for extent in shape):
+            raise Invalid(
+                "this size must be known at compile time",
+                "take a window of a fixed size, and give it a valid_shape",
+            )
+        return tuple(extent for extent in shape if isinstance(extent, int))
+
+    def difference(self, a: Extent, b: Extent) -> Extent:
+        """An int wherever the difference is the same on every run."""
+        if b == 0:
+            return a
+        terms = _combine("sub", self._polynomial(self.of(a)), self._polynomial(self.of(b)))
+        return terms.get((), 0) if terms.keys() <= {()} else self.binary("sub", a, b)
+
+    def minimum(self, a: Extent, b: Extent) -> Extent:
+        return a if a == b else self.extent(self.binary("min", a, b))
+
+    def remaining(self, end: Extent, offset: Extent, size: Extent) -> Extent:
+        """How much of a window of `size` at `offset` lies before `end`."""
+        inside = self.minimum(self.difference(end, offset), size)
+        return inside if offset == 0 else self.extent(self.binary("max", inside, 0))
+
+    def _promote(self, left: Any, right: Any) -> tuple[Scalar, Scalar]:
+        a, b = self.of(left), self.of(right)
+        if same_category(a.dtype, b.dtype):
+            dtype = wider(a.dtype, b.dtype)
+            return self.cast(a, dtype), self.cast(b, dtype)
+        if is_number(right) and a.dtype in dtypes.FLOATS:
+            return a, self.literal(right, a.dtype)
+        if is_number(left) and b.dtype in dtypes.FLOATS:
+            return self.literal(left, b.dtype), b
+        raise Invalid(f"{describe(a)} and {describe(b)} do not mix", "convert one with pl.cast")
+
+    def _unknown(self, key: Hashable) -> Polynomial:
+        return {(self._unknowns.setdefault(key, len(self._unknowns)),): 1}
+
+    def _polynomial(self, scalar: Scalar) -> Polynomial:
+        constant = scalar.value.constant
+        if isinstance(constant, int):
+            return {(): constant} if constant else {}
+        return self._unknown(scalar.value.id) if scalar.polynomial is None else scalar.polynomial

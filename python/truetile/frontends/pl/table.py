@@ -1,0 +1,77 @@
+"""The table of the language's ops, by their names under `pl`."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from truetile.frontends.pl.context import Context
+from truetile.staging.refusal import Invalid, Unsupported
+
+Lowering = Callable[..., Any]
+_L = TypeVar("_L", bound=Lowering)
+
+# A plain name also serves pl.tile.NAME and pl.tensor.NAME, unless one of those has its own row.
+OPS: dict[str, Lowering] = {}
+
+_MODULE = "pypto.language"
+_LEVELS = ("tile", "tensor")
+
+# Upstream names one parameter differently at each level.
+_SYNONYMS = (
+    {"x", "input", "tile", "tensor", "src", "data"},
+    {"lhs", "src0", "tile", "tensor"},
+    {"rhs", "src1", "row_vec", "col_vec", "scalar"},
+    {"target", "dst", "acc", "tensor", "tile"},
+    {"offsets", "offset", "indices"},
+    {"shape", "shapes"},
+    {"tmp", "tmp_tile"},
+)
+
+
+def op(*names: str) -> Callable[[_L], _L]:
+    def register(lowering: _L) -> _L:
+        OPS.update(dict.fromkeys(names, lowering))
+        return lowering
+
+    return register
+
+
+def op_name(callee: Any) -> str | None:
+    """The name of one of the language's functions, which need not be in the table."""
+    module = getattr(callee, "__module__", None)
+    if not inspect.isfunction(callee) or not f"{module}.".startswith(_MODULE + "."):
+        return None
+    namespace = str(module).removeprefix(_MODULE).removeprefix(".")
+    return f"{namespace}.{callee.__name__}".removeprefix(".")
+
+
+def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]) -> Any:
+    level, _, plain = name.rpartition(".")
+    lowering = OPS.get(name) or (OPS.get(plain) if level in _LEVELS else None)
+    if lowering is None:
+        raise Unsupported(f"pl.{name} is not an op that truetile implements")
+    signature = _signature(lowering)
+    keywords = {_own_keyword(signature, keyword): value for keyword, value in named.items()}
+    try:
+        signature.bind(context, *args, **keywords)
+    except TypeError as error:
+        raise Invalid(f"this call of pl.{name} does not fit it: {error}") from None
+    return lowering(context, *args, **keywords)
+
+
+def family(lowering: Lowering, rows: dict[str, tuple[Any, ...]]) -> None:
+    """Adds ops that differ only in the first arguments of their lowering."""
+    for name, settings in rows.items():
+        OPS[name] = partial(lowering, *settings)
+
+
+_signature = cache(inspect.signature)
+
+
+def _own_keyword(signature: inspect.Signature, keyword: str) -> str:
+    if keyword not in signature.parameters:
+        for group in _SYNONYMS:
+            if keyword in group and (own := group & signature.parameters.keys()):
+                return min(own)
+    return keyword

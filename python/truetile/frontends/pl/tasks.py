@@ -1,0 +1,60 @@
+"""Lowers core code into a launch."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from truetile.frontends.pl.context import Context, Core
+from truetile.frontends.pl.ops.constructs import Task
+from truetile.frontends.pl.values import Scalar, Tensor, Tile, indices
+from truetile.staging.emitter import INDEX
+from truetile.staging.language import Symbolic, Unavailable
+from truetile.staging.refusal import Invalid
+
+
+def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None]) -> Scalar:
+    """Stages `body` as the task's code, and gives the task's id. `body` is handed a function that
+    gives what a value of that code is outside it."""
+    if c.core:
+        raise Invalid("a task cannot be started from core code")
+    ir = c.ir
+    outside, location = ir.region, ir.location
+    region = ir.new_region()
+    c.core = Core(Scalar(ir.argument(region, INDEX)), task.blocks)
+
+    def export(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(export, value))
+        if not isinstance(value, Symbolic):
+            return value
+        with ir.inside(outside):
+            visible = [ir.is_visible(part) for part in value.parts()]
+            if all(visible) and not isinstance(value, Tile):
+                return value
+            if not isinstance(value, Tile) or value.is_explicit or task.is_spmd:
+                return Unavailable("is computed inside a task, and cannot be used outside it")
+            # A tensor that leaves its task gets global memory of its own.
+            ir.location = location
+            view = ir.op("alloc", value.shape, dtype=value.dtype)
+        ir.emit("store", view, value.value, [0] * len(value.shape), indices(value.valid))
+        return Tensor(view, value.shape, value.valid if all(visible[1:]) else value.shape)
+
+    with ir.inside(region):
+        body(export)
+    c.core, ir.location = None, location
+    blocks = indices([task.blocks])[0]
+    return Scalar(ir.emit("launch", blocks, task.after, regions=[region], name=task.name)[0])
+
+
+def stage_scope(c: Context, task: Task, live: Iterable[str], stage_body: Callable[[], None]) -> Scalar:
+    """A task written in place. Of the names that it binds, those in `live` are used after it."""
+    frame = c.stager.frame
+    before = dict(frame.names)
+
+    def body(export: Callable[[Any], Any]) -> None:
+        stage_body()
+        inside = frame.names
+        frame.names = {name: value for name, value in inside.items() if value is before.get(name)}
+        for name in sorted((inside.keys() - frame.names.keys()).intersection(live)):
+            c.stager.bind(name, export(inside[name]))
+
+    return launch(c, task, body)

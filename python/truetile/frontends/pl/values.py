@@ -1,0 +1,139 @@
+"""The values that a `pl` kernel handles at run time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from truetile import dtypes
+from truetile.staging.emitter import Index, Value
+from truetile.staging.language import Symbolic
+
+# An integer as a polynomial in unknowns, so that (r + 16) - r is known to be 16. It maps each
+# sorted product of unknowns to its coefficient.
+Polynomial: TypeAlias = Mapping[tuple[int, ...], int]
+
+
+def _data(part: Index) -> Value:
+    assert isinstance(part, Value)
+    return part
+
+
+@dataclass(frozen=True)
+class Scalar(Symbolic):
+    value: Value
+    polynomial: Polynomial | None = field(default=None, compare=False)
+
+    @property
+    def dtype(self) -> str:
+        return self.value.type.dtype
+
+    def parts(self) -> tuple[Index, ...]:
+        return (self.value,)
+
+    def with_parts(self, parts: Sequence[Index]) -> "Scalar":
+        return self if parts[0] == self.value else Scalar(_data(parts[0]))
+
+
+# An int, or a Scalar of dtype index that is not a constant.
+Extent: TypeAlias = int | Scalar
+Extents: TypeAlias = tuple[Extent, ...]
+
+
+def indices(extents: Sequence[Extent]) -> list[Index]:
+    return [extent if isinstance(extent, int) else extent.value for extent in extents]
+
+
+def _rebuild(old: Extents, parts: Sequence[Index]) -> Extents:
+    return tuple(
+        extent if part == own else part if isinstance(part, int) else Scalar(part)
+        for extent, own, part in zip(old, indices(old), parts, strict=True)
+    )
+
+
+@dataclass(frozen=True)
+class Tensor(Symbolic):
+    """A view of global memory."""
+
+    view: Value
+    shape: Extents
+    valid: Extents
+
+    @property
+    def dtype(self) -> str:
+        return self.view.type.dtype
+
+    def parts(self) -> tuple[Index, ...]:
+        return (self.view, *indices(self.shape), *indices(self.valid))
+
+    def with_parts(self, parts: Sequence[Index]) -> "Tensor":
+        extents = _rebuild(self.shape + self.valid, parts[1:])
+        return Tensor(_data(parts[0]), extents[: len(self.shape)], extents[len(self.shape) :])
+
+
+@dataclass(frozen=True)
+class Tile(Symbolic):
+    """A value on a core: one of the language's tiles, or a tensor computed in core code."""
+
+    value: Value
+    valid: Extents
+    # One of the language's tiles. These never go below rank 2, and some ops treat them differently.
+    is_explicit: bool = False
+    # The valid shape was narrowed, so the elements outside it may still be defined.
+    has_live_tail: bool = False
+    # The matrix unit made it, and narrows it when it is stored.
+    is_accumulator: bool = False
+    # Shared by the values that are one buffer on the device.
+    buffer: object = field(default_factory=object, compare=False)
+
+    @property
+    def dtype(self) -> str:
+        return self.value.type.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.value.type.shape
+
+    @property
+    def is_whole(self) -> bool:
+        return self.valid == self.shape
+
+    def parts(self) -> tuple[Index, ...]:
+        return (self.value, *indices(self.valid))
+
+    def with_parts(self, parts: Sequence[Index]) -> "Tile":
+        return replace(self, value=_data(parts[0]), valid=_rebuild(self.valid, parts[1:]))
+
+
+@dataclass(frozen=True)
+class Array(Symbolic):
+    """A pl.array, held as a tile of rank 1."""
+
+    value: Value
+
+    def parts(self) -> tuple[Index, ...]:
+        return (self.value,)
+
+    def with_parts(self, parts: Sequence[Index]) -> "Array":
+        return Array(_data(parts[0]))
+
+
+def show(extents: Sequence[Extent]) -> str:
+    return f"[{', '.join(str(e) if isinstance(e, int) else '?' for e in extents)}]"
+
+
+def describe(value: Any) -> str:
+    """For a message, in the language's terms."""
+    match value:
+        case Scalar():
+            return f"a scalar of {value.dtype}"
+        case Tile() | Tensor():
+            return f"a {value.dtype}{show(value.shape)} {type(value).__name__.lower()}"
+        case Array():
+            return "an array"
+        case list() | tuple():
+            return f"a list of {len(value)}"
+    return repr(value)
+
+
+def same_category(a: str, b: str) -> bool:
+    return (a in dtypes.FLOATS) == (b in dtypes.FLOATS) and (a == "bool") == (b == "bool")

@@ -1,0 +1,141 @@
+"""A lowered kernel, ready to run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from truetile import _core, dtypes
+from truetile.arrays import Array
+from truetile.errors import from_core
+from truetile.findings import Finding, Location
+from truetile.signature import Parameter, check_arguments
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. No option changes a result."""
+
+    threads: int = 0  # 0 uses every core
+    simd: str = "best"
+    progress: Callable[[str, int], None] | None = None  # given the task's name and the blocks done
+
+
+@dataclass
+class Run:
+    """One call of a kernel."""
+
+    program: "Program"
+    outputs: dict[str, Array]  # these share the memory of the arguments
+    findings: list[Finding]
+    seconds: float
+    _unwritten: dict[str, bytes] = field(repr=False)
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.is_error for finding in self.findings)
+
+    def unwritten(self, name: str) -> "Array | None":
+        """True for each element of an output that the kernel left alone; None if it left none."""
+        if name not in self._unwritten:
+            return None
+        output = self.outputs[name]
+        packed = np.frombuffer(self._unwritten[name], np.uint8)
+        bits = np.unpackbits(packed, count=output.size, bitorder="little")
+        return bits.view(np.bool_).reshape(output.shape)
+
+
+class Program:
+    """Verified Kernel IR. `str` gives its text form."""
+
+    def __init__(self, handle: "_core.Program", lower_seconds: float = 0.0) -> None:
+        self._handle = handle
+        self.lower_seconds = lower_seconds
+        self.name, parameters = _core.signature(handle)
+        self.parameters = tuple(
+            Parameter(
+                name,
+                kind == "scalar",
+                dtype,
+                tuple(extent if extent >= 0 else None for extent in shape),
+                direction,
+                Location.from_chain(chain),
+            )
+            for name, (kind, dtype, shape), direction, _, chain in parameters
+        )
+        self._may_write = {name for name, _, _, may_write, _ in parameters if may_write}
+
+    @staticmethod
+    def parse(text: str, file: str = "<kir>") -> "Program":
+        start = perf_counter()
+        try:
+            return Program(_core.parse(text, file), perf_counter() - start)
+        except _core.Error as error:
+            raise from_core(error) from None
+
+    def __str__(self) -> str:
+        return _core.text(self._handle)
+
+    @property
+    def output_names(self) -> list[str]:
+        """The parameters that are declared as outputs, and the inputs that the kernel may write."""
+        return [p.name for p in self.parameters if p.direction != "in" or p.name in self._may_write]
+
+    def bind(self, given: Mapping[str, Any]) -> dict[str, Array]:
+        """Checks a call's arguments, and gives them as arrays."""
+        arrays = check_arguments(self.parameters, given)
+        for parameter in self.parameters:
+            if parameter.name not in arrays:
+                raise parameter.reject(f"no argument is given for {parameter.name}")
+            if parameter.name in self._may_write:
+                _require_writable(parameter, arrays[parameter.name])
+        for first, second in combinations(self.parameters, 2):
+            is_written = first.name in self._may_write or second.name in self._may_write
+            if is_written and np.shares_memory(arrays[first.name], arrays[second.name]):
+                raise second.reject(
+                    f"the arguments for {first.name} and {second.name} share memory, and the "
+                    "kernel writes one of them; pass a copy"
+                )
+        return arrays
+
+    def execute(self, arrays: Mapping[str, Array], options: Options) -> Run:
+        """Runs on what `bind` gave, in place. Findings are returned, not raised."""
+        dense = {name: np.require(array, requirements="CA") for name, array in arrays.items()}
+        arguments = tuple(
+            (dense[p.name].ctypes.data, p.dtype or "", dense[p.name].shape) for p in self.parameters
+        )
+        start = perf_counter()
+        try:
+            findings, unwritten = _core.run(
+                self._handle, arguments, options.threads, options.simd, options.progress
+            )
+        except _core.Error as error:
+            raise from_core(error) from None
+        seconds = perf_counter() - start
+        for name in self._may_write:
+            if dense[name] is not arrays[name]:
+                arrays[name][...] = dense[name]
+        return Run(
+            self,
+            {name: arrays[name] for name in self.output_names},
+            [Finding.from_core(finding) for finding in findings],
+            seconds,
+            {p.name: bits for p, bits in zip(self.parameters, unwritten, strict=True) if bits},
+        )
+
+
+def _require_writable(parameter: Parameter, array: Array) -> None:
+    if not array.flags.writeable:
+        raise parameter.reject(f"the kernel writes {parameter.name}, whose argument is read-only")
+    reach = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and stride < reach and array.size > 0:
+            raise parameter.reject(
+                f"the kernel writes {parameter.name}, whose elements overlap in memory, as those "
+                f"of an expanded tensor do; pass a contiguous "
+                f"{dtypes.describe(parameter.dtype or '', array.shape)}"
+            )
+        reach += stride * (extent - 1)

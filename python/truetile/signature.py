@@ -1,0 +1,93 @@
+"""What a kernel takes, and the checks of a call's arguments against it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from truetile import dtypes
+from truetile.arrays import Array, as_array, scalar_array
+from truetile.errors import InputError, KernelError
+from truetile.findings import Finding, Location
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A dtype or a shape of None is left to the argument, and so is an extent that is None or a
+    name. Extents with one name must be equal."""
+
+    name: str
+    is_scalar: bool
+    dtype: str | None
+    shape: tuple[int | str | None, ...] | None
+    direction: str = "in"  # "in", "out" or "inout"
+    location: Location | None = None
+
+    def describe(self) -> str:
+        dtype = self.dtype or "any dtype"
+        if self.is_scalar or self.shape is None:
+            return dtype
+        return f"{dtype}[{', '.join('?' if e is None else str(e) for e in self.shape)}]"
+
+    def reject(self, message: str) -> KernelError:
+        return KernelError([Finding("bad-argument", "error", message, self.location)])
+
+
+def name_arguments(
+    kernel: str, parameters: Sequence[Parameter], args: Sequence[Any], named: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The given arguments by name, in the order of the parameters."""
+    names = [parameter.name for parameter in parameters]
+    if len(args) > len(names):
+        raise _reject_call(parameters, f"{kernel} takes {len(names)} arguments, not {len(args)}")
+    given = dict(zip(names, args, strict=False))
+    for name, value in named.items():
+        if name not in names or name in given:
+            problem = "is given twice" if name in given else "is not one of its parameters"
+            raise _reject_call(parameters, f"in this call of {kernel}, {name} {problem}")
+        given[name] = value
+    return {name: given[name] for name in names if name in given}
+
+
+def _reject_call(parameters: Sequence[Parameter], message: str) -> KernelError:
+    location = parameters[0].location if parameters else None
+    return KernelError([Finding("bad-argument", "error", message, location)])
+
+
+def check_arguments(
+    parameters: Sequence[Parameter], given: Mapping[str, Any], extents: dict[str, int] | None = None
+) -> dict[str, Array]:
+    """The given arguments as arrays of their parameters' types. Adds the named extents that they
+    settle to `extents`."""
+    extents = {} if extents is None else extents
+    arrays = {}
+    for parameter in parameters:
+        if parameter.name not in given:
+            continue
+        try:
+            if parameter.is_scalar:
+                assert parameter.dtype
+                arrays[parameter.name] = scalar_array(given[parameter.name], parameter.dtype)
+            else:
+                arrays[parameter.name] = _check_tensor(parameter, given[parameter.name], extents)
+        except InputError as error:
+            raise parameter.reject(f"the argument for {parameter.name}: {error}") from None
+    return arrays
+
+
+def _check_tensor(parameter: Parameter, value: Any, extents: dict[str, int]) -> Array:
+    array = as_array(value)
+    dtype = dtypes.FROM_NUMPY[array.dtype]
+    declared = parameter.dtype or dtype
+    # torch long had no wide unsigned dtypes, so their data travels in the signed ones.
+    if declared in ("u16", "u32", "u64") and dtype == "i" + declared[1:]:
+        array = array.view(dtypes.NUMPY[declared])
+    shape = array.shape if parameter.shape is None else parameter.shape
+    mismatch = f"it is {dtypes.describe(dtype, array.shape)}, not {parameter.describe()}"
+    if array.dtype != dtypes.NUMPY[declared] or len(shape) != array.ndim:
+        raise InputError(mismatch)
+    for wanted, extent in zip(shape, array.shape, strict=True):
+        if isinstance(wanted, int) and wanted != extent:
+            raise InputError(mismatch)
+        if isinstance(wanted, str) and extents.setdefault(wanted, extent) != extent:
+            raise InputError(f"{mismatch} with {wanted} = {extents[wanted]}")
+    return array

@@ -1,0 +1,127 @@
+"""Emits Kernel IR. The core checks every op and infers its result."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from truetile import _core
+from truetile.program import Program
+
+if TYPE_CHECKING:
+    from truetile._core import Number
+
+
+class Type(NamedTuple):
+    kind: str  # "scalar", "tile" or "view"
+    dtype: str
+    shape: tuple[int, ...] = ()  # -1 is a view's dynamic extent
+
+
+INDEX = Type("scalar", "index")
+
+
+class Value(NamedTuple):
+    id: int
+    type: Type
+    constant: "Number | None"
+
+
+# An int stands for a literal index.
+Index: TypeAlias = Value | int
+Operand: TypeAlias = Index | Sequence[Index] | None
+
+
+def _value(described: "_core.Value") -> Value:
+    return Value(described[0], Type(*described[1]), described[2])
+
+
+def type_of(index: Index) -> Type:
+    return index.type if isinstance(index, Value) else INDEX
+
+
+class Emitter:
+    """Ops go to `region`, and carry `location`."""
+
+    def __init__(self, name: str) -> None:
+        self._builder = _core.new_builder(name)
+        self._indices: dict[int, Value] = {}
+        self.region = 0
+        self.location = -1
+
+    def add_location(self, span: tuple[str, int, int, int, int], caller: int = -1) -> int:
+        return _core.add_location(self._builder, *span, caller)
+
+    def parameter(self, name: str, type_: Type, direction: str, location: int) -> Value:
+        return _value(_core.add_parameter(self._builder, name, type_, direction, location))
+
+    def constant(self, dtype: str, number: "Number") -> Value:
+        return _value(_core.add_constant(self._builder, dtype, number))
+
+    def value(self, index: Index) -> Value:
+        if isinstance(index, Value):
+            return index
+        if index not in self._indices:
+            self._indices[index] = self.constant("index", index)
+        return self._indices[index]
+
+    def undefined(self, type_: Type) -> Value:
+        is_scalar = type_.kind == "scalar"
+        return self.op("undef", dtype=type_.dtype, shape=type_.shape, scalar=is_scalar)
+
+    def name(self, value: Value, name: str) -> None:
+        _core.set_name(self._builder, value.id, name)
+
+    def emit(
+        self,
+        op: str,
+        /,
+        *operands: Operand,
+        regions: Sequence[int] = (),
+        **attributes: "_core.Attribute",
+    ) -> list[Value]:
+        results = _core.emit(
+            self._builder,
+            self.region,
+            op,
+            tuple(map(self._ids, operands)),
+            tuple(
+                (name, str(value).lower() if isinstance(value, bool) else value)
+                for name, value in attributes.items()
+            ),
+            tuple(regions),
+            self.location,
+        )
+        return [_value(result) for result in results]
+
+    def op(self, op: str, /, *operands: Operand, **attributes: "_core.Attribute") -> Value:
+        """Emits an op that has one result."""
+        return self.emit(op, *operands, regions=(), **attributes)[0]
+
+    def new_region(self) -> int:
+        """A region inside the current one, to be given to an op later, or dropped."""
+        return _core.add_region(self._builder, self.region)
+
+    @contextmanager
+    def inside(self, region: int) -> Iterator[None]:
+        outer, self.region = self.region, region
+        try:
+            yield
+        finally:
+            self.region = outer
+
+    def argument(self, region: int, type_: Type) -> Value:
+        return _value(_core.add_argument(self._builder, region, type_))
+
+    def set_yields(self, region: int, values: Sequence[Index]) -> None:
+        _core.set_yields(self._builder, region, self._ids(values))
+
+    def is_visible(self, index: Index) -> bool:
+        return isinstance(index, int) or _core.is_visible(self._builder, index.id, self.region)
+
+    def finish(self) -> Program:
+        return Program(_core.finish(self._builder))
+
+    def _ids(self, operand: Operand) -> tuple[int, ...]:
+        if isinstance(operand, Value | int):
+            return (self.value(operand).id,)
+        return tuple(self.value(index).id for index in operand or ())

@@ -1,0 +1,244 @@
+"""Evaluates expressions: as Python where every operand is concrete, and otherwise into IR."""
+
+import ast
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from truetile.staging.emitter import Emitter
+from truetile.staging.frame import Frame
+from truetile.staging.language import Language, Symbolic, Unavailable
+from truetile.staging.refusal import Invalid, Refusal
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+
+
+def holds_symbolic(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(holds_symbolic, value))
+    if isinstance(value, slice):
+        return holds_symbolic((value.start, value.stop, value.step))
+    return isinstance(value, Symbolic)
+
+
+def run_python(function: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+    """Runs the user's compile-time code, whose failure is the kernel's fault."""
+    try:
+        return function(*args, **named)
+    except Refusal:
+        raise
+    except Exception as error:
+        raise Invalid(f"{type(error).__name__}: {error}") from None
+
+
+def describe_syntax(node: ast.AST) -> str:
+    return f"`{ast.unparse(node).splitlines()[0].rstrip(':')}`"
+
+
+class Evaluator:
+    language: Language
+    frame: Frame
+
+    def __init__(self, ir: Emitter) -> None:
+        self.ir = ir
+
+    def at(self, node: ast.expr | ast.stmt) -> None:
+        """Makes this the source of the ops and the refusals that follow."""
+        frame = self.frame
+        frame.node = node
+        if node not in frame.locations:
+            frame.locations[node] = self.ir.add_location(frame.source.span(node), frame.call_location)
+        self.ir.location = frame.locations[node]
+
+    def bind(self, name: str, value: Any) -> None:
+        if isinstance(value, Symbolic) and name != "_":
+            self.ir.name(self.ir.value(value.parts()[0]), name)
+        self.frame.names[name] = value
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        match target:
+            case ast.Name(name):
+                self.bind(name, value)
+            case ast.Tuple(items) | ast.List(items):
+                self.at(target)
+                if not isinstance(value, list | tuple) or len(value) != len(items):
+                    raise Invalid(f"this needs {len(items)} values to unpack")
+                for item, part in zip(items, value, strict=True):
+                    self.assign(item, part)
+            case ast.Subscript(ast.Name(name) as base, index):
+                container, key = self.evaluate(base), self.evaluate(index)
+                self.at(target)
+                self.bind(name, self.language.store_subscript(container, key, value))
+            case _:
+                self.at(target)
+                raise Invalid(f"a kernel cannot assign to {describe_syntax(target)}")
+
+    def evaluate(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name():
+                return self._look_up(node)
+            case ast.Tuple(items):
+                return tuple(self._evaluate_all(items))
+            case ast.List(items):
+                return self._evaluate_all(items)
+            case ast.Slice(lower, upper, step):
+                return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
+            case ast.Attribute():
+                return self._attribute(node)
+            case ast.Subscript():
+                return self._subscript(node)
+            case ast.Call():
+                return self._call(node)
+            case ast.BinOp(left, op, right):
+                return self.operate(node, op, self.evaluate(left), self.evaluate(right))
+            case ast.UnaryOp(op, operand):
+                return self.operate(node, op, self.evaluate(operand))
+            case ast.BoolOp(op, values):
+                return self._chain(node, op, map(self.evaluate, values))
+            case ast.Compare():
+                return self._chain(node, ast.And(), self._comparisons(node))
+            case ast.IfExp(test, body, orelse):
+                return self.evaluate(body if self.static_truth(test) else orelse)
+            case ast.ListComp(item, [ast.comprehension() as clause]):
+                return self._comprehension(item, clause)
+            case ast.JoinedStr(parts):
+                return "".join(map(self.evaluate, parts))
+            case ast.FormattedValue(value, -1, spec):
+                return run_python(format, self.static(value), self.evaluate(spec) if spec else "")
+        self.at(node)
+        raise Invalid(f"a kernel cannot use the syntax {describe_syntax(node)}")
+
+    def static(self, node: ast.expr) -> Any:
+        value = self.evaluate(node)
+        self.at(node)
+        if holds_symbolic(value):
+            raise Invalid("this must be known at compile time")
+        return value
+
+    def static_truth(self, node: ast.expr) -> bool:
+        return bool(run_python(bool, self.static(node)))
+
+    def operate(self, node: ast.expr | ast.stmt, op: ast.AST, *operands: Any) -> Any:
+        # Lists of run-time values may be joined, but not compared.
+        looks_inside = isinstance(op, ast.cmpop) and holds_symbolic(operands)
+        self.at(node)
+        if isinstance(op, ast.Is | ast.IsNot) and any(operand is None for operand in operands):
+            return run_python(_OPERATORS[type(op)], *operands)
+        if looks_inside or any(isinstance(operand, Symbolic) for operand in operands):
+            return self.language.operator(op, *operands)
+        return run_python(_OPERATORS[type(op)], *operands)
+
+    def _look_up(self, node: ast.Name) -> Any:
+        scope = self.frame.names if node.id in self.frame.names else self.frame.outer
+        value = scope.get(node.id, Unavailable("is not defined here"))
+        if isinstance(value, Unavailable):
+            self.at(node)
+            raise Invalid(f"{node.id} {value.reason}")
+        return value
+
+    def _evaluate_all(self, nodes: list[ast.expr]) -> list[Any]:
+        values = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                items = self.evaluate(node.value)
+                self.at(node)
+                values.extend(run_python(list, items))
+            else:
+                values.append(self.evaluate(node))
+        return values
+
+    def _attribute(self, node: ast.Attribute) -> Any:
+        value = self.evaluate(node.value)
+        self.at(node)
+        if isinstance(value, Symbolic):
+            return self.language.attribute(value, node.attr)
+        return run_python(getattr, value, node.attr)
+
+    def _subscript(self, node: ast.Subscript) -> Any:
+        value, key = self.evaluate(node.value), self.evaluate(node.slice)
+        self.at(node)
+        if isinstance(value, Symbolic):
+            return self.language.subscript(value, key)
+        if holds_symbolic(key) and isinstance(value, list | tuple | dict):
+            raise Invalid(f"a Python {type(value).__name__} needs an index known at compile time")
+        return run_python(operator.getitem, value, key)
+
+    def _call(self, node: ast.Call) -> Any:
+        callee, args = self.evaluate(node.func), self._evaluate_all(node.args)
+        named = {}
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                named.update(run_python(dict, self.static(keyword.value)))
+            else:
+                named[keyword.arg] = self.evaluate(keyword.value)
+        self.at(node)
+        result = self.language.call(callee, args, named)
+        if result is not NotImplemented:
+            return result
+        if holds_symbolic([args, list(named.values())]):
+            raise Invalid(
+                f"{describe_syntax(node.func)} is plain Python, so it cannot take a value that is "
+                "known only at run time"
+            )
+        return run_python(callee, *args, **named)
+
+    def _comparisons(self, node: ast.Compare) -> Iterator[Any]:
+        left = self.evaluate(node.left)
+        for op, comparator in zip(node.ops, node.comparators, strict=True):
+            right = self.evaluate(comparator)
+            yield self.operate(node, op, left, right)
+            left = right
+
+    def _chain(self, node: ast.expr, op: ast.boolop, values: Iterator[Any]) -> Any:
+        """Stops early only for a value known at compile time."""
+        result = next(values)
+        while isinstance(result, Symbolic) or run_python(bool, result) == isinstance(op, ast.And):
+            value = next(values, NotImplemented)
+            if value is NotImplemented:
+                break
+            self.at(node)
+            result = self.language.operator(op, result, value) if holds_symbolic(result) else value
+        return result
+
+    def _comprehension(self, item: ast.expr, clause: ast.comprehension) -> list[Any]:
+        iterable = self.evaluate(clause.iter)
+        self.at(clause.iter)
+        outside = self.frame.names
+        self.frame.names = dict(outside)
+        values = []
+        for value in run_python(list, iterable):
+            self.assign(clause.target, value)
+            if all(map(self.static_truth, clause.ifs)):
+                values.append(self.evaluate(item))
+        self.frame.names = outside
+        return values

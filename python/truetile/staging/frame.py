@@ -1,0 +1,24 @@
+"""The state of one function that is being staged."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from truetile.findings import Location
+from truetile.staging.source import FunctionSource
+
+
+@dataclass
+class Frame:
+    source: FunctionSource
+    outer: Mapping[str, Any]
+    names: dict[str, Any]
+    node: ast.expr | ast.stmt  # the one being worked on
+    caller: "Frame | None"
+    call_location: int  # in the IR
+    region: int  # the only one from which it may return
+    locations: dict[ast.AST, int] = field(default_factory=dict)
+
+    def location(self) -> Location:
+        return Location(*self.source.span(self.node), self.caller and self.caller.location())

@@ -1,0 +1,71 @@
+"""What a language gives the staging core."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from truetile.staging.emitter import Index, Value
+
+
+class Symbolic(ABC):
+    """A value that is known only at run time. Everything else is a plain Python object."""
+
+    @abstractmethod
+    def parts(self) -> tuple[Index, ...]:
+        """What control flow must carry: its data, and then any extents."""
+
+    @abstractmethod
+    def with_parts(self, parts: Sequence[Index]) -> "Symbolic": ...
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """Bound to a name that has no usable value. That is an error only if the name is read."""
+
+    reason: str
+
+
+class Language(ABC):
+    """The ops and policies of one language. Methods raise a Refusal to say no."""
+
+    @abstractmethod
+    def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
+        """Gives NotImplemented to have Python make the call."""
+
+    @abstractmethod
+    def attribute(self, value: Symbolic, name: str) -> Any: ...
+
+    @abstractmethod
+    def operator(self, operator: ast.AST, *operands: Any) -> Any:
+        """A unary, binary, Boolean or comparison operator with a symbolic operand."""
+
+    @abstractmethod
+    def subscript(self, value: Symbolic, key: Any) -> Any: ...
+
+    @abstractmethod
+    def store_subscript(self, target: Any, key: Any, value: Any) -> Any:
+        """Gives the new value of the target's name."""
+
+    @abstractmethod
+    def annotate(self, value: Any, annotation: ast.expr) -> Any:
+        """The value that an annotated assignment binds."""
+
+    @abstractmethod
+    def condition(self, value: Any) -> Value: ...
+
+    @abstractmethod
+    def stage_for(self, statement: ast.For, iterable: Any) -> None: ...
+
+    @abstractmethod
+    def stage_with(self, statement: ast.With, item: ast.withitem, manager: Any) -> None:
+        """Stages the item, and within it the later items and the body, by `Stager.with_body`."""
+
+    @abstractmethod
+    def common_form(self, a: Any, b: Any) -> Hashable | None:
+        """What two values that meet at a join must both become; None if they cannot meet."""
+
+    @abstractmethod
+    def conform(self, value: Any, form: Any) -> Symbolic:
+        """Values of one form differ only in their parts."""

@@ -1,0 +1,78 @@
+"""A Python function's syntax tree, with its true positions, and the names that it can see."""
+
+import ast
+import builtins
+import linecache
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+from warnings import catch_warnings, simplefilter
+
+from truetile.errors import KernelError
+from truetile.findings import Finding, Location
+from truetile.staging.liveness import Liveness
+
+
+@lru_cache(maxsize=64)
+def _functions_by_first_line(text: str) -> dict[int, ast.FunctionDef]:
+    with catch_warnings():
+        simplefilter("ignore")  # Python gave them when it compiled the file
+        pending: list[ast.AST] = [ast.parse(text)]
+    functions = {}
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef):
+            functions[min([node.lineno, *(d.lineno for d in node.decorator_list)])] = node
+        pending.extend(c for c in ast.iter_child_nodes(node) if not isinstance(c, ast.expr))
+    return functions
+
+
+class FunctionSource:
+    """Made when a function is decorated, so that a later edit of its file changes nothing."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.file = function.__code__.co_filename
+        linecache.checkcache(self.file)
+        self._lines = linecache.getlines(self.file, function.__globals__)
+
+    @cached_property
+    def node(self) -> ast.FunctionDef:
+        first_line = self.function.__code__.co_firstlineno
+        node = _functions_by_first_line("".join(self._lines)).get(first_line)
+        if node is None or node.name != self.function.__code__.co_name:
+            message = f"the source of {self.function.__name__} cannot be read"
+            advice = "define the kernel with a plain def, in a file"
+            location = Location(self.file, first_line)
+            raise KernelError([Finding("unsupported", "error", message, location, help=advice)])
+        return node
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.node)
+
+    def outer_names(self) -> Mapping[str, Any]:
+        """Closure cells, globals and builtins, as they are now."""
+        cells = {}
+        for name, cell in zip(
+            self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True
+        ):
+            try:
+                cells[name] = cell.cell_contents
+            except ValueError:  # not assigned yet
+                continue
+        return ChainMap(cells, self.function.__globals__, vars(builtins))
+
+    def span(self, node: ast.expr | ast.stmt | ast.arg) -> tuple[str, int, int, int, int]:
+        end_line = node.end_lineno or node.lineno
+        return (
+            self.file,
+            node.lineno,
+            self._column(node.lineno, node.col_offset),
+            end_line,
+            self._column(end_line, node.end_col_offset or 0),
+        )
+
+    def _column(self, line: int, utf8_offset: int) -> int:
+        return len(self._lines[line - 1].encode()[:utf8_offset].decode()) + 1

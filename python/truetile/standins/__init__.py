@@ -1,0 +1,24 @@
+"""Stand-ins for the kernel languages' packages.
+
+They live in `path/`, which is not on the import path until they are switched on, so installing
+truetile never hides a real toolchain.
+"""
+
+import sys
+from pathlib import Path
+
+from truetile.errors import InputError
+
+_FOLDER = Path(__file__).parent / "path"
+_PACKAGES = ("pypto",)
+
+
+def enable_standins() -> None:
+    """Makes `import pypto` give truetile's stand-in for the rest of this process."""
+    for name in _PACKAGES:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and _FOLDER not in Path(file).parents:
+            raise InputError(f"the real {name} is already imported; switch the stand-ins on first")
+    if str(_FOLDER) in sys.path:
+        sys.path.remove(str(_FOLDER))
+    sys.path.insert(0, str(_FOLDER))

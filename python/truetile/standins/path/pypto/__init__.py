@@ -1,0 +1,6 @@
+"""truetile's stand-in for PyPTO."""
+
+from pypto import backend, ir, language, runtime
+from truetile.frontends.pl.annotations import DataType
+
+__all__ = ["DataType", "backend", "ir", "language", "runtime"]

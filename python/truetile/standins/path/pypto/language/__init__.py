@@ -1,0 +1,39 @@
+"""pypto.language, usually imported as pl."""
+
+import pypto.language.array
+import pypto.language.prefetch
+import pypto.language.system
+import pypto.language.tensor
+import pypto.language.tile
+from truetile.frontends.pl import host as _host
+from truetile.frontends.pl.annotations import DATA_TYPES, Annotation, DataType, Direction, DynVar
+from truetile.frontends.pl.enums import (
+    AtomicType,
+    CompactMode,
+    ForKind,
+    FunctionType,
+    Level,
+    MemorySpace,
+    PadValue,
+    PipeType,
+    Role,
+    ScopeMode,
+    SplitMode,
+    TensorLayout,
+    TileLayout,
+)
+from truetile.frontends.pl.host import JITFunction, function, program
+from truetile.frontends.pl.namespace import op_lookup
+
+globals().update(DATA_TYPES)
+globals().update(TensorLayout.__members__)
+
+Mem = MemorySpace
+RUNTIME = _host.Runtime()
+Tensor, Tile, Scalar, Array, Tuple = map(Annotation, ("Tensor", "Tile", "Scalar", "Array", "Tuple"))
+Out, InOut = Direction("out"), Direction("inout")
+dynamic = DynVar
+jit = _host.Jit()
+inline = jit.inline
+
+__getattr__ = op_lookup(__name__)

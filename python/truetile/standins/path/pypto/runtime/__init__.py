@@ -1,0 +1,3 @@
+"""pypto.runtime"""
+
+from pypto.runtime.runner import RunConfig, execute_compiled, run

@@ -1,0 +1,15 @@
+// The checks that make IR safe to run. Each throws an Error that names the broken rule.
+#pragma once
+
+#include <vector>
+
+#include "semantics/ir/kernel.h"
+
+namespace truetile {
+
+void VerifyType(const Type& type);
+
+// Checks an op against its definition, and returns the types of its results.
+std::vector<Type> VerifyOp(const Kernel& kernel, const Op& op);
+
+}  // namespace truetile

@@ -1,0 +1,20 @@
+// Correctly rounded functions and decimal input, through MPFR.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "semantics/dtype.h"
+
+namespace truetile {
+
+enum class Function : uint8_t { kSqrt, kRsqrt, kExp, kLog, kSin, kCos, kTanh, kErf };
+
+Bits Evaluate(Function function, DType type, Bits x);
+Bits Power(DType type, Bits base, Bits exponent);
+
+// Reads a decimal or hexadecimal number, "inf" or "nan", and rounds it once.
+std::optional<Bits> ParseFloat(DType type, const std::string& text);
+
+}  // namespace truetile

@@ -1,0 +1,13 @@
+// The enums behind the ops' choice attributes, in the order of their names in the op table.
+#pragma once
+
+#include <cstdint>
+
+namespace truetile {
+
+enum class Predicate : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
+enum class Combiner : uint8_t { kSum, kProduct, kMax, kMin };
+enum class Extreme : uint8_t { kMax, kMin };
+enum class Overrun : uint8_t { kError, kWarn };
+
+}  // namespace truetile

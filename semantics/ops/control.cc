@@ -1,0 +1,97 @@
+// Structured control, and launches of concurrent blocks.
+#include "semantics/ops/ops.h"
+
+namespace truetile::ops {
+namespace {
+
+constexpr OperandDef kCarried{"carried", Role::kAny, Arity::kList};
+
+Types Arguments(const OpTypes& op, int region) { return op.types(op.op.regions[region].arguments); }
+Types Yields(const OpTypes& op, int region) { return op.types(op.op.regions[region].yields); }
+Types Carried(const OpTypes& op) { return op.types(op.op.operands.back()); }
+
+bool HoldsOnlyBlockCode(const OpTypes& op) {
+  bool plain = true;
+  Walk(op.op.regions[0], [&](const Op& inner) {
+    plain = plain && inner.def->name != "launch" && inner.def->name != "alloc";
+  });
+  return plain;
+}
+
+bool AreTaskIds(const OpTypes& op) {
+  return std::ranges::all_of(op.types(op.op.operands[1]), [](const Type& type) {
+    return type.kind != TypeKind::kView && type.dtype == DType::kIndex;
+  });
+}
+
+}  // namespace
+
+std::vector<OpDef> Control() {
+  const Type index = Type::Scalar(DType::kIndex);
+  return {
+      {.name = "for",
+       .spec = "Runs the region for start, start + step, ... while short of stop, in order, and "
+               "gives the last carried values. A zero step is a finding. parallel=true records "
+               "the author's claim that the iterations are independent, and changes no value.",
+       .operands = {{"start", Role::kIndex}, {"stop", Role::kIndex}, {"step", Role::kIndex}, kCarried},
+       .attributes = {Flag("parallel")},
+       .regions = 1,
+       .rules = {{"the region takes an index and then the carried values",
+                  [index](const OpTypes& op) {
+                    Types expected = Carried(op);
+                    expected.insert(expected.begin(), index);
+                    return Arguments(op, 0) == expected;
+                  }},
+                 {"the region yields the types of the carried values",
+                  [](const OpTypes& op) { return Yields(op, 0) == Carried(op); }}},
+       .infer = Carried},
+      {.name = "while",
+       .spec = "Runs the second region for as long as the first yields true, and gives the last "
+               "carried values.",
+       .operands = {kCarried},
+       .regions = 2,
+       .rules = {{"both regions take the carried values",
+                  [](const OpTypes& op) {
+                    return Arguments(op, 0) == Carried(op) && Arguments(op, 1) == Carried(op);
+                  }},
+                 {"the first region yields one bool, and the second the types of the carried values",
+                  [](const OpTypes& op) {
+                    return Yields(op, 0) == Types{Type::Scalar(DType::kBool)} &&
+                           Yields(op, 1) == Carried(op);
+                  }}},
+       .infer = Carried},
+      {.name = "if",
+       .spec = "Runs the first region if the condition is true, or else the second, and gives what "
+               "it yields. An undefined condition is a finding.",
+       .operands = {{"condition", Role::kScalar}},
+       .regions = 2,
+       .rules = {{"the condition is bool",
+                  [](const OpTypes& op) { return op.type(0).dtype == DType::kBool; }},
+                 {"the regions take nothing and yield the same types",
+                  [](const OpTypes& op) {
+                    return Arguments(op, 0).empty() && Arguments(op, 1).empty() &&
+                           Yields(op, 0) == Yields(op, 1);
+                  }}},
+       .infer = [](const OpTypes& op) { return Yields(op, 0); }},
+      {.name = "launch",
+       .spec = "A task: runs the region once for each block, and gives the task's id. Only "
+               "barriers order the blocks. Tasks run in the order of their launches, which "
+               "satisfies each dependency named in after; an id of -1 names no task.",
+       .operands = {{"blocks", Role::kIndex}, {"after", Role::kAny, Arity::kList}},
+       .attributes = {{"name", AttributeKind::kText, {}, std::string()}},
+       .regions = 1,
+       .rules = {{"after holds task ids, or tiles of them", AreTaskIds},
+                 {"the region takes the block's index and yields nothing",
+                  [index](const OpTypes& op) {
+                    return Arguments(op, 0) == Types{index} && Yields(op, 0).empty();
+                  }},
+                 {"the region holds no launch and no alloc", HoldsOnlyBlockCode}},
+       .infer = [index](const OpTypes& /*op*/) { return Types{index}; }},
+      {.name = "barrier",
+       .spec = "Waits until every block of the launch has reached a barrier. If some block ends "
+               "instead, that is a deadlock.",
+       .infer = NoResults},
+  };
+}
+
+}  // namespace truetile::ops

@@ -1,0 +1,146 @@
+// Ops on buffers and their views.
+#include "semantics/ops/ops.h"
+
+namespace truetile::ops {
+namespace {
+
+constexpr OperandDef kView{"view", Role::kView};
+constexpr OperandDef kAt{"at", Role::kIndex, Arity::kList};
+constexpr OperandDef kOffsets{"offsets", Role::kIndex, Arity::kList};
+constexpr OperandDef kExtents{"extents", Role::kIndex, Arity::kList};
+constexpr OperandDef kValid{"valid", Role::kIndex, Arity::kList};
+constexpr OperandDef kPositions{"positions", Role::kPositions, Arity::kList};
+
+Rule ValueHasViewDType() {
+  return {"value has the dtype of the view",
+          [](const OpTypes& op) { return op.type(1).dtype == op.type(0).dtype; }};
+}
+
+Rule PositionsMatchAxes(int operand) {
+  return {"positions has one tile for each axis of the view, all of one shape, and valid has one "
+          "index for each axis of that shape",
+          [operand](const OpTypes& op) {
+            if (op.count(operand) != op.type(0).rank() || op.count(operand) == 0) return false;
+            for (int i = 1; i < op.count(operand); ++i) {
+              if (op.type(operand, i).shape != op.type(operand).shape) return false;
+            }
+            return op.count(operand + 1) == op.type(operand).rank();
+          }};
+}
+
+std::vector<OpDef> Views() {
+  return {
+      {.name = "alloc",
+       .spec = "A new dense buffer. Without a fill its elements are undefined until written.",
+       .operands = {kExtents, {"fill", Role::kScalar, Arity::kOptional}},
+       .attributes = {DTypeAttribute("dtype")},
+       .rules = {{"fill has the given dtype",
+                  [](const OpTypes& op) {
+                    return op.count(1) == 0 || op.type(1).dtype == op.op.get<DType>("dtype");
+                  }}},
+       .infer =
+           [](const OpTypes& op) {
+             return Types{Type::View(op.op.get<DType>("dtype"), op.literals(0))};
+           }},
+      {.name = "dim",
+       .spec = "The extent of a view along axis.",
+       .operands = {kView},
+       .attributes = {AxisAttribute()},
+       .rules = {AxisInRange()},
+       .infer = [](const OpTypes& /*op*/) { return Types{Type::Scalar(DType::kIndex)}; }},
+      {.name = "view.slice",
+       .spec = "The window that starts at offsets, cut short where the view ends. A negative "
+               "offset or extent is a finding.",
+       .operands = {kView, kOffsets, kExtents},
+       .rules = {IndicesMatchRank()},
+       .infer =
+           [](const OpTypes& op) {
+             return Types{Type::View(op.type(0).dtype, Dims::Filled(op.type(0).rank(), kDynamic))};
+           }},
+      {.name = "view.reshape",
+       .spec = "The same elements in row-major order, with new extents. A change in their number, "
+               "or extents that no strides can express, is a finding.",
+       .operands = {kView, kExtents},
+       .infer =
+           [](const OpTypes& op) { return Types{Type::View(op.type(0).dtype, op.literals(1))}; }},
+      {.name = "view.transpose",
+       .spec = "The same elements, with the axes rearranged as transpose does.",
+       .operands = {kView},
+       .attributes = {{"order", AttributeKind::kDims}},
+       .rules = {PermutesAxes()},
+       .infer =
+           [](const OpTypes& op) {
+             const Type& view = op.type(0);
+             return Types{Type::View(view.dtype, Permute(view.shape, op.op.dims("order")))};
+           }},
+  };
+}
+
+std::vector<OpDef> Accesses() {
+  return {
+      {.name = "load",
+       .spec = "A snapshot of the window that starts at offsets. Only its valid box is read, and "
+               "the other elements are undefined. A box that starts outside the view is an error. "
+               "One that only ends outside is an error too, or with overrun=warn a warning, and "
+               "the missing elements are undefined.",
+       .operands = {kView, kOffsets, kValid},
+       .attributes = {ShapeAttribute(),
+                      {"overrun", AttributeKind::kChoice, {"error", "warn"}, int64_t{0}}},
+       .rules = {IndicesMatchRank(),
+                 {"shape has the rank of the view",
+                  [](const OpTypes& op) { return op.op.dims("shape").rank() == op.type(0).rank(); }}},
+       .infer =
+           [](const OpTypes& op) {
+             return Types{Type::Tile(op.type(0).dtype, op.op.dims("shape"))};
+           }},
+      {.name = "store",
+       .spec = "Writes the valid box of value at offsets, which must lie inside the view. An update "
+               "of add, max or min is atomic, and rounds as that op does.",
+       .operands = {kView, {"value", Role::kTile}, kOffsets, kValid},
+       .attributes = {UpdateAttribute()},
+       .rules = {IndicesMatchRank(),
+                 ValueHasViewDType(),
+                 {"value has the rank of the view",
+                  [](const OpTypes& op) { return op.type(1).rank() == op.type(0).rank(); }},
+                 AccumulatesNumbers()},
+       .infer = NoResults},
+      {.name = "load.scalar",
+       .spec = "One element. A position outside the view on any axis is a finding.",
+       .operands = {kView, kAt},
+       .rules = {IndicesMatchRank()},
+       .infer = [](const OpTypes& op) { return Types{Type::Scalar(op.type(0).dtype)}; }},
+      {.name = "store.scalar",
+       .spec = "Writes one element. A position outside the view on any axis is a finding.",
+       .operands = {kView, {"value", Role::kScalar}, kAt},
+       .rules = {IndicesMatchRank(), ValueHasViewDType()},
+       .infer = NoResults},
+      {.name = "load.gather",
+       .spec = "Element i of the valid box is the element of the view whose coordinates are "
+               "element i of each positions tile. The other elements are undefined.",
+       .operands = {kView, kPositions, kValid},
+       .rules = {PositionsMatchAxes(1)},
+       .infer = [](const OpTypes& op) { return Types{op.type(1).WithDType(op.type(0).dtype)}; }},
+      {.name = "store.scatter",
+       .spec = "Merges each element in the valid box of value, in row-major order, into the element "
+               "that load.gather would read. With update=unique, a second write to one element is "
+               "a finding. An update of add, max or min is atomic.",
+       .operands = {kView, {"value", Role::kTile}, kPositions, kValid},
+       .attributes = {UpdateAttribute()},
+       .rules = {PositionsMatchAxes(2),
+                 ValueHasViewDType(),
+                 {"value has the shape of the positions",
+                  [](const OpTypes& op) { return op.type(1).shape == op.type(2).shape; }},
+                 AccumulatesNumbers()},
+       .infer = NoResults},
+  };
+}
+
+}  // namespace
+
+std::vector<OpDef> Memory() {
+  std::vector<OpDef> ops = Views();
+  for (OpDef& op : Accesses()) ops.push_back(std::move(op));
+  return ops;
+}
+
+}  // namespace truetile::ops

@@ -37,7 +37,9 @@ void CheckType(const std::string& name, const Type& type, const Argument& argume
 
 bool Overlap(const Argument& a, const Argument& b) {
   const auto begin = [](const Argument& x) { return reinterpret_cast<uintptr_t>(x.data); };
-  const auto end = [&](const Argument& x) { return begin(x) + (x.shape.Count() * ByteSize(x.dtype)); };
+  const auto end = [&](const Argument& x) {
+    return begin(x) + (x.shape.Count() * ByteSize(x.dtype));
+  };
   return std::max(begin(a), begin(b)) < std::min(end(a), end(b));
 }
 
@@ -64,7 +66,8 @@ Buffers Bind(const Program& program, std::span<const Argument> arguments, Task& 
   Buffers buffers(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto& [data, dtype, shape] = arguments[i];
-    const TensorRef elements = TensorRef::Dense(data != nullptr ? data : &no_elements, dtype, shape);
+    const TensorRef elements =
+        TensorRef::Dense(data != nullptr ? data : &no_elements, dtype, shape);
     const Slot& slot = program.entry().captures[i].outer;
     if (slot.kind == TypeKind::kScalar) {
       task.scalar(slot.reg) = {elements.Get({})};

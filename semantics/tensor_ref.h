@@ -35,7 +35,8 @@ inline Bits LoadBits(const std::byte* address, DType type) {
 }
 
 inline void StoreBits(std::byte* address, DType type, Bits bits) {
-  WithWord(ByteSize(type), [address, bits](auto word) { std::memcpy(address, &bits, sizeof word); });
+  WithWord(ByteSize(type),
+           [address, bits](auto word) { std::memcpy(address, &bits, sizeof word); });
 }
 
 // A scalar is a TensorRef of rank 0.

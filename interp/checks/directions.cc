@@ -21,7 +21,11 @@ void DirectionCheck::OnAccess(const Access& access, const Actor& actor) {
 }
 
 void DirectionCheck::CheckInputWrite(const Access& write, const Actor& actor) {
-  const Severity severity = write.names_parameter ? Severity::kWarning : Severity::kError;
+  // A device copies back only a parameter that a task names directly. A store through a view still
+  // serves the rest of the kernel; if nothing there reads it, it was meant for the caller.
+  const bool is_used = program_.IsLoadedAfter(*write.buffer->parameter(), write.op);
+  const Severity severity =
+      write.names_parameter || is_used ? Severity::kWarning : Severity::kError;
   const LocationId location = program_.op(write.op).location;
   if (findings_.Has(codes::kWriteToInput, severity, location)) return;
   // Storing back what is there is an idiom for ordering tasks, and loses nothing.
@@ -51,15 +55,16 @@ void DirectionCheck::CheckOutputRead(const Access& read, const Actor& actor) {
       !read.AnyStrip([&](const Strip& strip) { return !buffer.written().ContainsAll(strip); })) {
     return;
   }
-  findings_.Add({.code = codes::kOutShouldBeInOut,
-                 .severity = Severity::kWarning,
-                 .message = StrCat(buffer.name(), " is declared Out, but the kernel uses what the ",
-                                   "caller put in it; it acts as InOut"),
-                 .label = (read.kind == AccessKind::kRead ? "reads " : "updates ") + read.Describe(),
-                 .notes = {Declaration(buffer)},
-                 .help = StrCat("declare ", buffer.name(), " as InOut, or write it first"),
-                 .location = location},
-                actor);
+  findings_.Add(
+      {.code = codes::kOutShouldBeInOut,
+       .severity = Severity::kWarning,
+       .message = StrCat(buffer.name(), " is declared Out, but the kernel uses what the ",
+                         "caller put in it; it acts as InOut"),
+       .label = (read.kind == AccessKind::kRead ? "reads " : "updates ") + read.Describe(),
+       .notes = {Declaration(buffer)},
+       .help = StrCat("declare ", buffer.name(), " as InOut, or write it first"),
+       .location = location},
+      actor);
 }
 
 void DirectionCheck::CheckDefined(const Buffer& buffer) {
@@ -91,16 +96,17 @@ std::vector<uint8_t> DirectionCheck::CheckResult(const Buffer& buffer) {
     if (begin < end) extent.Add({begin, end - begin}, size);
     for (int64_t i = begin / size; i < end / size; ++i) unwritten[i >> 3] |= 1U << (i & 7);
   }
-  findings_.Add({.code = codes::kUnwrittenOutput,
-                 .severity = written.empty() ? Severity::kError : Severity::kWarning,
-                 .message = written.empty() ? "nothing writes the output " + buffer.name()
-                                            : "nothing writes " + extent.Describe(buffer),
-                 .label = "declared Out here",
-                 .help = written.empty()
-                             ? "store into it; binding its name to a new value writes nothing"
-                             : "those elements keep the caller's bytes; if that is meant, declare " +
-                                   buffer.name() + " as InOut",
-                 .location = buffer.parameter()->location});
+  findings_.Add(
+      {.code = codes::kUnwrittenOutput,
+       .severity = written.empty() ? Severity::kError : Severity::kWarning,
+       .message = written.empty() ? "nothing writes the output " + buffer.name()
+                                  : "nothing writes " + extent.Describe(buffer),
+       .label = "declared Out here",
+       .help = written.empty()
+                   ? "store into it; binding its name to a new value writes nothing"
+                   : "those elements keep the caller's bytes; if that is meant, declare " +
+                         buffer.name() + " as InOut",
+       .location = buffer.parameter()->location});
   return unwritten;
 }
 

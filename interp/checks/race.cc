@@ -69,7 +69,8 @@ void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
   bool races = false;
   access.ForEachStrip([&](const Strip& strip) {
     for (const AccessKind kind : kKinds) {
-      races = races || (Conflict(access.kind, kind) && history.earlier[Number(kind)].ContainsAny(strip));
+      races = races ||
+              (Conflict(access.kind, kind) && history.earlier[Number(kind)].ContainsAny(strip));
     }
     Remember(history, {strip, access.op, static_cast<int32_t>(actor.block), access.kind});
   });
@@ -87,8 +88,8 @@ void RaceCheck::Report(const History& history, const Access& access, const Actor
       return Conflict(access.kind, kind) && history.earlier[Number(kind)].Contains(offset);
     };
     if (std::ranges::none_of(kKinds, met)) return;
-    const bool repeats =
-        access.kind == AccessKind::kWrite && !met(AccessKind::kAtomic) && !access.Changes(offset, at);
+    const bool repeats = access.kind == AccessKind::kWrite && !met(AccessKind::kAtomic) &&
+                         !access.Changes(offset, at);
     shared[repeats ? 0 : 1].Add(offset);
   });
   const bool harmful = shared[1].count > 0;

@@ -25,40 +25,23 @@ Shortcut FindShortcut(const Op& op) {
   using simd::MapOp;
   const auto map = [](MapOp map_op) { return Shortcut{compute::Elementwise, map_op}; };
   static const std::unordered_map<std::string_view, Shortcut> kShortcuts{
-      {"add", map(MapOp::kAdd)},
-      {"sub", map(MapOp::kSub)},
-      {"mul", map(MapOp::kMul)},
-      {"div", map(MapOp::kDiv)},
-      {"max", map(MapOp::kMax)},
-      {"min", map(MapOp::kMin)},
-      {"and", map(MapOp::kAnd)},
-      {"or", map(MapOp::kOr)},
-      {"xor", map(MapOp::kXor)},
-      {"shl", map(MapOp::kShl)},
-      {"shr", map(MapOp::kShr)},
-      {"neg", map(MapOp::kNeg)},
-      {"abs", map(MapOp::kAbs)},
-      {"not", map(MapOp::kNot)},
-      {"sqrt", map(MapOp::kSqrt)},
-      {"rsqrt", map(MapOp::kRsqrt)},
-      {"exp", map(MapOp::kExp)},
-      {"log", map(MapOp::kLog)},
-      {"compare", map(MapOp::kCompare)},
-      {"select", map(MapOp::kSelect)},
-      {"cast", {compute::Cast}},
-      {"bitcast", {compute::Bitcast}},
-      {"iota", {compute::Iota}},
-      {"broadcast", {compute::Broadcast}},
-      {"reshape", {compute::Reshape}},
-      {"transpose", {compute::Transpose}},
-      {"concat", {compute::Concat}},
-      {"gather", {compute::Gather}},
-      {"random", {compute::Random}},
-      {"reduce", {compute::Reduce}},
-      {"scan", {compute::Scan}},
-      {"contract", {compute::Contract}},
-      {"sort", {compute::Sort}},
-      {"merge", {compute::Merge}},
+      {"add", map(MapOp::kAdd)},         {"sub", map(MapOp::kSub)},
+      {"mul", map(MapOp::kMul)},         {"div", map(MapOp::kDiv)},
+      {"max", map(MapOp::kMax)},         {"min", map(MapOp::kMin)},
+      {"and", map(MapOp::kAnd)},         {"or", map(MapOp::kOr)},
+      {"xor", map(MapOp::kXor)},         {"shl", map(MapOp::kShl)},
+      {"shr", map(MapOp::kShr)},         {"neg", map(MapOp::kNeg)},
+      {"abs", map(MapOp::kAbs)},         {"not", map(MapOp::kNot)},
+      {"sqrt", map(MapOp::kSqrt)},       {"rsqrt", map(MapOp::kRsqrt)},
+      {"exp", map(MapOp::kExp)},         {"log", map(MapOp::kLog)},
+      {"compare", map(MapOp::kCompare)}, {"select", map(MapOp::kSelect)},
+      {"cast", {compute::Cast}},         {"bitcast", {compute::Bitcast}},
+      {"iota", {compute::Iota}},         {"broadcast", {compute::Broadcast}},
+      {"reshape", {compute::Reshape}},   {"transpose", {compute::Transpose}},
+      {"concat", {compute::Concat}},     {"gather", {compute::Gather}},
+      {"random", {compute::Random}},     {"reduce", {compute::Reduce}},
+      {"scan", {compute::Scan}},         {"contract", {compute::Contract}},
+      {"sort", {compute::Sort}},         {"merge", {compute::Merge}},
   };
   const auto found = kShortcuts.find(op.def->name);
   return found == kShortcuts.end() ? Shortcut() : found->second;
@@ -67,7 +50,8 @@ Shortcut FindShortcut(const Op& op) {
 void Compute(const Shortcut& shortcut, TileCall& call) {
   call.map_op = shortcut.map_op;
   const int64_t count = call.shape.Count();
-  if (call.kernels != nullptr && shortcut.compute != nullptr && count > 0 && shortcut.compute(call)) {
+  if (call.kernels != nullptr && shortcut.compute != nullptr && count > 0 &&
+      shortcut.compute(call)) {
     call.monitor.Advance(count);
   } else {
     ComputeByReference(call);

@@ -7,7 +7,9 @@
 namespace truetile::interp::compute {
 namespace {
 
-Plane WithDenseRows(Plane x, Pool& pool) { return HasDenseRows(x) ? std::move(x) : DenseCopy(x, pool); }
+Plane WithDenseRows(Plane x, Pool& pool) {
+  return HasDenseRows(x) ? std::move(x) : DenseCopy(x, pool);
+}
 
 }  // namespace
 

@@ -53,7 +53,8 @@ bool Map(MapKernel kernel, const MapArgs& args, const Plane& out,
          std::span<const Plane* const> inputs, const TileCall& call) {
   constexpr std::array kByArity{MapSheets<1>, MapSheets<2>, MapSheets<3>};
   const auto map = kByArity[inputs.size() - 1];
-  if (out.rank() == 0 || call.rows >= out.shape[0]) return map(kernel, args, out, inputs.data(), call);
+  if (out.rank() == 0 || call.rows >= out.shape[0])
+    return map(kernel, args, out, inputs.data(), call);
   TensorRef wanted = out;
   wanted.shape[0] = call.rows;
   return map(kernel, args, wanted, inputs.data(), call);
@@ -67,11 +68,14 @@ bool CastPlane(const Plane& x, const Plane& out, const MapArgs& args, const Tile
 
 // Whether narrowing the f32 result of this op could round a second time, wrongly. It cannot for
 // arithmetic and square roots, since f32 has over twice the precision of the narrow formats.
-bool MayRoundTwice(MapOp op) { return op == MapOp::kExp || op == MapOp::kLog || op == MapOp::kRsqrt; }
+bool MayRoundTwice(MapOp op) {
+  return op == MapOp::kExp || op == MapOp::kLog || op == MapOp::kRsqrt;
+}
 
 void RedoHalfwayElements(const Plane& wide, const TileCall& call) {
   const Plane& out = call.out();
-  const int64_t count = out.rank() == 0 ? 1 : out.shape.With(0, std::min(call.rows, out.shape[0])).Count();
+  const int64_t count =
+      out.rank() == 0 ? 1 : out.shape.With(0, std::min(call.rows, out.shape[0])).Count();
   for (int64_t i = 0; i < count; ++i) {
     if (!IsHalfway(reinterpret_cast<const uint32_t*>(wide.data)[i], out.dtype)) continue;
     const Dims at = Unflatten(i, out.shape);

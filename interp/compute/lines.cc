@@ -76,7 +76,8 @@ bool Scan(const TileCall& call) {
   if (reverse) ReverseRows(x);
   Plane sums = RunOnLines(kernel, AsLines(x, call.pool), x.shape.back(), call);
   if (call.op.get<bool>("exclusive")) {
-    const Plane inclusive = std::exchange(sums, DenseCopy(Zeros(sums.dtype, sums.shape), call.pool));
+    const Plane inclusive =
+        std::exchange(sums, DenseCopy(Zeros(sums.dtype, sums.shape), call.pool));
     const Dims kept = sums.shape.With(1, sums.shape[1] - 1);
     Copy(sums.Box({0, 1}, kept), inclusive.Box({0, 0}, kept));
   }

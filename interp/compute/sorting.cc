@@ -97,7 +97,8 @@ bool Sort(const TileCall& call) {
     for (int64_t i = 0; i < line.count; ++i) packed[i] = Pack(Priority(line.keys[i], ascending), i);
     std::sort(packed, packed + line.count, [&](uint64_t a, uint64_t b) {
       if (a >> 32 != b >> 32) return a > b;
-      return std::pair(line.indices[Position(a)] ^ sign, b) < std::pair(line.indices[Position(b)] ^ sign, a);
+      return std::pair(line.indices[Position(a)] ^ sign, b) <
+             std::pair(line.indices[Position(b)] ^ sign, a);
     });
     for (int64_t i = 0; i < line.count; ++i) line.Move(Position(packed[i]), i);
     return true;
@@ -117,7 +118,8 @@ bool Merge(const TileCall& call) {
     int64_t first = 0;
     for (int list = 0; list < given.rank(); first += given[list++]) {
       const int64_t end = first + given[list];
-      for (int64_t i = first; i < end; ++i) lists[i + list] = Pack(Priority(line.keys[i], ascending), i);
+      for (int64_t i = first; i < end; ++i)
+        lists[i + list] = Pack(Priority(line.keys[i], ascending), i);
       lists[end + list] = 0;
     }
     for (Dims lengths = given; lengths.rank() > 1; std::swap(lists, merged)) {

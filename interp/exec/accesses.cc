@@ -34,7 +34,8 @@ bool AnnounceRead(const Instr& instr, Task& task, const View& view, const Tensor
 }
 
 Access DescribeWrite(const Instr& instr, const View& view, Tile value, Update update) {
-  Access write = Describe(instr, view, Accumulates(update) ? AccessKind::kAtomic : AccessKind::kWrite);
+  Access write =
+      Describe(instr, view, Accumulates(update) ? AccessKind::kAtomic : AccessKind::kWrite);
   write.value = std::move(value);
   write.update = update;
   return write;
@@ -75,7 +76,8 @@ const Instr* Store(const Instr& instr, Task& task) {
   const Dims offsets = task.Indices(instr, 2);
   const Dims valid = ValidExtents(instr, task, 3, value.values.shape);
   ClipBox(instr, task, view.elements.shape, offsets, valid, Overrun::kError);
-  Access write = DescribeWrite(instr, view, ValidPart(value, valid), instr.op->get<Update>("update"));
+  Access write =
+      DescribeWrite(instr, view, ValidPart(value, valid), instr.op->get<Update>("update"));
   write.box = view.elements.Box(offsets, valid);
   return Commit(instr, task, std::move(write));
 }
@@ -86,7 +88,8 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
   const Dims at = task.Indices(instr, 1);
   CheckPosition(instr, task, view.elements.shape, at);
   std::byte* const cell = view.elements.Address(at);
-  if (IsReadWatched(buffer, task) && !AnnounceRead(instr, task, view, {cell, view.elements.dtype})) {
+  if (IsReadWatched(buffer, task) &&
+      !AnnounceRead(instr, task, view, {cell, view.elements.dtype})) {
     return task.Stop(TaskState::kPaused, &instr);
   }
   task.scalar(instr.out) = {LoadBits(cell, view.elements.dtype),
@@ -152,15 +155,16 @@ const Instr* StoreScatter(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Tile& value = task.tile(instr.in[1]);
   const Dims valid = ValidExtents(instr, task, 3, value.values.shape);
-  Access write = DescribeWrite(instr, view, ValidPart(value, valid), instr.op->get<Update>("update"));
+  Access write =
+      DescribeWrite(instr, view, ValidPart(value, valid), instr.op->get<Update>("update"));
   write.scattered = Select(instr, task, 2, valid);
   if (write.update == Update::kUnique) {
     std::vector<int64_t> sorted = write.scattered;
     std::ranges::sort(sorted);
     if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
       task.Fail(instr, {.code = codes::kDuplicateIndex,
-                        .message = StrCat("one scatter writes ", view.buffer->DescribeElement(*twice),
-                                          " twice")});
+                        .message = StrCat("one scatter writes ",
+                                          view.buffer->DescribeElement(*twice), " twice")});
     }
   }
   return Commit(instr, task, std::move(write));

@@ -20,12 +20,13 @@ void ReportBox(const Instr& instr, Task& task, const Dims& shape, const Dims& of
   }
   const std::string name = task.NameOf(instr, 0);
   const bool is_error = severity == Severity::kError;
-  task.Report(instr, {.code = codes::kOutOfBounds,
-                      .severity = severity,
-                      .message = StrCat("this ", Verb(instr), " outside ", name, ", whose shape is ",
-                                        shape, is_error ? "" : "; the extra elements are undefined"),
-                      .label = StrCat(Verb(instr), " [", ranges, ']'),
-                      .help = is_error ? "" : "give the read a valid shape that stays inside"});
+  task.Report(
+      instr, {.code = codes::kOutOfBounds,
+              .severity = severity,
+              .message = StrCat("this ", Verb(instr), " outside ", name, ", whose shape is ", shape,
+                                is_error ? "" : "; the extra elements are undefined"),
+              .label = StrCat(Verb(instr), " [", ranges, ']'),
+              .help = is_error ? "" : "give the read a valid shape that stays inside"});
 }
 
 }  // namespace

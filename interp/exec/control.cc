@@ -49,7 +49,8 @@ const Instr* BeginFor(const Instr& instr, Task& task) {
   const int64_t start = task.Index(instr, instr.in[0]);
   const int64_t stop = task.Index(instr, instr.in[1]);
   const int64_t step = task.Index(instr, instr.in[2]);
-  if (step == 0) task.Fail(instr, {.code = codes::kInvalidExtent, .message = "this loop's step is 0"});
+  if (step == 0)
+    task.Fail(instr, {.code = codes::kInvalidExtent, .message = "this loop's step is 0"});
   if (step > 0 ? start >= stop : start <= stop) return &instr + instr.jump;
   // Unsigned, so that no bounds can overflow it.
   const Bits distance = step > 0 ? Bits(stop) - Bits(start) : Bits(start) - Bits(stop);

@@ -11,7 +11,8 @@ namespace {
 
 Plane OfElementwise(const TileCall& call, const InputOrigins& origins) {
   Plane merged;
-  for (size_t i = 0; i < call.input_count; ++i) merged = MergeOrigins(merged, *origins[i], call.pool);
+  for (size_t i = 0; i < call.input_count; ++i)
+    merged = MergeOrigins(merged, *origins[i], call.pool);
   if (merged && merged.rank() != call.shape.rank()) BroadcastInPlace(merged, call.shape);
   return merged;
 }
@@ -62,9 +63,9 @@ Plane OfScan(const TileCall& call, const Plane& origins) {
 Plane OfContract(const TileCall& call, const InputOrigins& origins) {
   const int last = call.shape.rank() - 1;
   const int64_t count = call.indices[0];
-  Plane result = MergeOrigins(LineOrigins(*origins[0], last, count, call.shape, call.pool),
-                              LineOrigins(*origins[1], last - 1, count, call.shape, call.pool),
-                              call.pool);
+  Plane result =
+      MergeOrigins(LineOrigins(*origins[0], last, count, call.shape, call.pool),
+                   LineOrigins(*origins[1], last - 1, count, call.shape, call.pool), call.pool);
   return call.input_count == 3 ? MergeOrigins(result, *origins[2], call.pool) : result;
 }
 

@@ -32,7 +32,8 @@ const Instr* ByDefinition(const Instr& instr, Task& task) {
 const Instr* Select(const Instr& instr, Task& task) {
   const Scalar& condition = task.scalar(instr.in[0]);
   const Scalar& chosen = task.scalar(instr.in[condition.bits != 0 ? 1 : 2]);
-  return Give(instr, task, chosen.bits, condition.origin != kDefined ? condition.origin : chosen.origin);
+  return Give(instr, task, chosen.bits,
+              condition.origin != kDefined ? condition.origin : chosen.origin);
 }
 
 // The rest are shortcuts for the signed integers that addresses are made of.
@@ -42,7 +43,8 @@ const Instr* Binary(const Instr& instr, Task& task) {
   const Scalar& a = task.scalar(instr.in[0]);
   const Scalar& b = task.scalar(instr.in[1]);
   const auto result = Operator()(static_cast<T>(a.bits), static_cast<T>(b.bits));
-  return Give(instr, task, static_cast<std::make_unsigned_t<T>>(result), std::max(a.origin, b.origin));
+  return Give(instr, task, static_cast<std::make_unsigned_t<T>>(result),
+              std::max(a.origin, b.origin));
 }
 
 // Flooring and truncating agree when neither operand is negative.
@@ -52,13 +54,15 @@ const Instr* Dividing(const Instr& instr, Task& task) {
   const Bits b = task.scalar(instr.in[1]).bits;
   if (static_cast<T>(a) < 0 || static_cast<T>(b) <= 0) return ByDefinition(instr, task);
   // A narrow division is several times quicker on older processors.
-  return (a | b) >> 32 == 0 ? Binary<uint32_t, Operator>(instr, task) : Binary<T, Operator>(instr, task);
+  return (a | b) >> 32 == 0 ? Binary<uint32_t, Operator>(instr, task)
+                            : Binary<T, Operator>(instr, task);
 }
 
 template <class From, class To>
 const Instr* Convert(const Instr& instr, Task& task) {
   const Scalar& a = task.scalar(instr.in[0]);
-  return Give(instr, task, static_cast<std::make_unsigned_t<To>>(static_cast<From>(a.bits)), a.origin);
+  return Give(instr, task, static_cast<std::make_unsigned_t<To>>(static_cast<From>(a.bits)),
+              a.origin);
 }
 
 constexpr auto kMax = [](auto a, auto b) { return std::max(a, b); };
@@ -77,8 +81,9 @@ Handler ForSigned(const Op& op) {
   if (name.starts_with("rem.")) return Dividing<T, std::modulus<>>;
   if (name == "compare") {
     constexpr std::array<Handler, 6> kByPredicate{
-        Binary<T, std::equal_to<>>,   Binary<T, std::not_equal_to<>>, Binary<T, std::less<>>,
-        Binary<T, std::less_equal<>>, Binary<T, std::greater<>>,      Binary<T, std::greater_equal<>>};
+        Binary<T, std::equal_to<>>, Binary<T, std::not_equal_to<>>,
+        Binary<T, std::less<>>,     Binary<T, std::less_equal<>>,
+        Binary<T, std::greater<>>,  Binary<T, std::greater_equal<>>};
     return kByPredicate[op.get<size_t>("is")];
   }
   if (name == "cast" && op.get<Overflow>("overflow") == Overflow::kNatural) {

@@ -45,7 +45,8 @@ void Scheduler::InTurn::Write(Access write) {
   Announce(write);
   write.Apply();
   if (!scheduler_.tracks_wave_writes_) return;
-  ByteSet& set = scheduler_.wave_writes_.try_emplace(write.buffer, write.buffer->NewSet()).first->second;
+  ByteSet& set =
+      scheduler_.wave_writes_.try_emplace(write.buffer, write.buffer->NewSet()).first->second;
   write.ForEachStrip([&](const Strip& strip) { set.Add(strip); });
 }
 
@@ -149,7 +150,8 @@ void Scheduler::RunInTurn(Task& task) {
 
 void Scheduler::RunWithBarriers() {
   std::deque<Task> blocks;
-  for (int64_t i = 0; i < WaitingBlocks(); ++i) StartBlock(blocks.emplace_back(program_, workers_[0]), i);
+  for (int64_t i = 0; i < WaitingBlocks(); ++i)
+    StartBlock(blocks.emplace_back(program_, workers_[0]), i);
   for (;;) {
     BeginPhase(WaitingBlocks());
     for (Task& block : blocks) RunInTurn(block);
@@ -189,7 +191,8 @@ int64_t Scheduler::AttemptBlocks(int64_t first) {
       bytes += attempt.journal.bytes();
       if (task->state() != TaskState::kFinished) {
         bytes += kWaveBytesPerThread / 4;  // its registers
-        attempt.unfinished = std::exchange(task, std::make_unique<Task>(program_, workers_[thread]));
+        attempt.unfinished =
+            std::exchange(task, std::make_unique<Task>(program_, workers_[thread]));
       }
     }
     --busy;

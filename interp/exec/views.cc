@@ -70,9 +70,10 @@ const Instr* Slice(const Instr& instr, Task& task) {
   const Dims offsets = task.Indices(instr, 1);
   Dims extents = Extents(instr, task, 2);
   if (AnyNegative(offsets)) {
-    task.Fail(instr, {.code = codes::kOutOfBounds,
-                      .message = StrCat("this slice starts before ", task.NameOf(instr, 0), " does"),
-                      .label = StrCat("starts at ", offsets)});
+    task.Fail(instr,
+              {.code = codes::kOutOfBounds,
+               .message = StrCat("this slice starts before ", task.NameOf(instr, 0), " does"),
+               .label = StrCat("starts at ", offsets)});
   }
   for (int axis = 0; axis < whole.rank(); ++axis) {
     extents[axis] = std::clamp<int64_t>(whole.shape[axis] - offsets[axis], 0, extents[axis]);

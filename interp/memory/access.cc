@@ -28,7 +28,8 @@ void ApplyOneByOne(const Access& write) {
     std::byte* const cell = buffer.elements().data + offset;
     Origin origin = OriginAt(write.value.origins, at);
     if (Accumulates(write.update)) origin = std::max(origin, buffer.OriginAt(offset));
-    const Bits merged = Apply(write.update, dtype, LoadBits(cell, dtype), write.value.values.Get(at));
+    const Bits merged =
+        Apply(write.update, dtype, LoadBits(cell, dtype), write.value.values.Get(at));
     StoreBits(cell, dtype, origin == kDefined ? merged : 0);
     buffer.MarkWritten({offset, size});
     if (origin != kDefined) buffer.MarkUndefined(offset, {offset + size, origin, write.op});

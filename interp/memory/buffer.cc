@@ -29,7 +29,8 @@ Buffer::Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritte
 void Buffer::MarkWritten(const Strip& strip) {
   if (unwritten_ != kDefined || is_output()) written_.Add(strip);
   if (taint_.runs().empty()) return;
-  strip.ForEachRun([&](int64_t begin, int64_t end) { taint_.Set(begin, {end, kDefined, kDefined}); });
+  strip.ForEachRun(
+      [&](int64_t begin, int64_t end) { taint_.Set(begin, {end, kDefined, kDefined}); });
 }
 
 std::pair<Origin, int64_t> Buffer::OriginRun(int64_t begin, int64_t end) const {

@@ -22,7 +22,9 @@ class Buffer {
   const TensorRef& elements() const { return elements_; }
   int64_t size() const { return elements_.shape.Count() * ByteSize(elements_.dtype); }
   const Parameter* parameter() const { return parameter_; }
-  bool is_output() const { return parameter_ != nullptr && parameter_->direction == Direction::kOut; }
+  bool is_output() const {
+    return parameter_ != nullptr && parameter_->direction == Direction::kOut;
+  }
   // No op of the kernel can write it.
   bool is_constant() const { return is_constant_; }
 

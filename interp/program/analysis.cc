@@ -29,7 +29,7 @@ ValueSet FreeValues(const Kernel& kernel, const Op& op) {
   return used;
 }
 
-WriteAnalysis::WriteAnalysis(const Kernel& kernel) {
+Lineage::Lineage(const Kernel& kernel) {
   // Pairs the lists from their ends, where the carried values are.
   const auto flow = [&](const ValueList& from, const ValueList& to) {
     for (size_t i = 1; i <= std::min(from.size(), to.size()); ++i) {
@@ -50,21 +50,25 @@ WriteAnalysis::WriteAnalysis(const Kernel& kernel) {
   });
 }
 
-ValueSet WriteAnalysis::WrittenIn(const Region& region) const {
-  ValueList pending;
+ValueSet Lineage::WrittenIn(const Region& region) const {
+  ValueList targets;
   Walk(region, [&](const Op& op) {
-    if (op.def->name.starts_with("store")) pending.push_back(op.operands[0][0]);
+    if (op.def->name.starts_with("store")) targets.push_back(op.operands[0][0]);
   });
-  ValueSet written;
-  while (!pending.empty()) {
-    const ValueId view = pending.back();
-    pending.pop_back();
+  return Ancestry(std::move(targets));
+}
+
+ValueSet Lineage::Ancestry(ValueList views) const {
+  ValueSet found;
+  while (!views.empty()) {
+    const ValueId view = views.back();
+    views.pop_back();
     const auto sources = sources_.find(view);
-    if (written.insert(view).second && sources != sources_.end()) {
-      pending.insert(pending.end(), sources->second.begin(), sources->second.end());
+    if (found.insert(view).second && sources != sources_.end()) {
+      views.insert(views.end(), sources->second.begin(), sources->second.end());
     }
   }
-  return written;
+  return found;
 }
 
 Lifetimes::Lifetimes(const Kernel& kernel) : kernel_(kernel) {
@@ -128,7 +132,8 @@ void Lifetimes::AnalyzeRepeated(const Op& op, ValueSet& live) {
   for (const Region& region : op.regions) {
     ValueSet needed = live;
     // The test of a while hands its arguments on to the body.
-    if (&region != &op.regions.back()) needed.insert(region.arguments.begin(), region.arguments.end());
+    if (&region != &op.regions.back())
+      needed.insert(region.arguments.begin(), region.arguments.end());
     Analyze(region, needed);
   }
 }

@@ -13,10 +13,14 @@ using ValueSet = std::set<ValueId>;
 // The values that an op's regions use but do not define. Literals are left out.
 ValueSet FreeValues(const Kernel& kernel, const Op& op);
 
-// The views that the stores in a region may write through, and every view that those come from.
-class WriteAnalysis {
+// Follows views back to those that they may come from.
+class Lineage {
  public:
-  explicit WriteAnalysis(const Kernel& kernel);
+  explicit Lineage(const Kernel& kernel);
+
+  // These views, and every view that they may come from.
+  ValueSet Ancestry(ValueList views) const;
+  // The ancestry of the views that a region stores through.
   ValueSet WrittenIn(const Region& region) const;
 
  private:

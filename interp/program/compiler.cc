@@ -10,15 +10,15 @@ namespace truetile::interp {
 
 class Compiler {
  public:
-  Compiler(Program& program, const Lifetimes& lifetimes, const WriteAnalysis& writes)
+  Compiler(Program& program, const Lifetimes& lifetimes, const Lineage& lineage)
       : program_(program),
         kernel_(program.kernel_),
         lifetimes_(lifetimes),
-        writes_(writes),
+        lineage_(lineage),
         routine_(*program.routines_.emplace_back(std::make_unique<Routine>())) {}
 
   void CompileEntry() {
-    const ValueSet written = writes_.WrittenIn(kernel_.body);
+    const ValueSet written = lineage_.WrittenIn(kernel_.body);
     for (const Parameter& parameter : kernel_.parameters) {
       const Slot slot = SlotOf(parameter.value);
       routine_.captures.push_back({slot, slot.reg, written.contains(parameter.value)});
@@ -169,11 +169,11 @@ class Compiler {
 
   void CompileLaunch(const Op& op) {
     const Region& region = op.regions[0];
-    Compiler block(program_, lifetimes_, writes_);
+    Compiler block(program_, lifetimes_, lineage_);
     Routine& body = block.routine_;
     body.name = op.text("name");
     body.block_index = block.SlotOf(region.arguments[0]).reg;
-    const ValueSet written = writes_.WrittenIn(region);
+    const ValueSet written = lineage_.WrittenIn(region);
     for (const ValueId value : FreeValues(kernel_, op)) {
       body.captures.push_back({SlotOf(value), block.SlotOf(value).reg, written.contains(value)});
     }
@@ -188,7 +188,8 @@ class Compiler {
     for (size_t i = 0; i < instr.operands.size(); ++i) {
       if (instr.op->def->operands[i].role == Role::kIndex) continue;
       for (const Slot& slot : instr.operands[i]) {
-        if (slot.kind == TypeKind::kScalar) instr.dying.push_back(NewSlot(Type::Tile(slot.dtype, {})));
+        if (slot.kind == TypeKind::kScalar)
+          instr.dying.push_back(NewSlot(Type::Tile(slot.dtype, {})));
       }
     }
   }
@@ -218,15 +219,19 @@ class Compiler {
   Program& program_;
   const Kernel& kernel_;
   const Lifetimes& lifetimes_;
-  const WriteAnalysis& writes_;
+  const Lineage& lineage_;
   Routine& routine_;
   std::unordered_map<ValueId, Slot> slots_;
 };
 
 Program::Program(Kernel kernel) : kernel_(std::move(kernel)) {
   const Lifetimes lifetimes(kernel_);
-  const WriteAnalysis writes(kernel_);
-  Compiler(*this, lifetimes, writes).CompileEntry();
+  const Lineage lineage(kernel_);
+  Compiler(*this, lifetimes, lineage).CompileEntry();
+  for (Origin origin = 1; origin <= ops_.size(); ++origin) {
+    if (!op(origin).def->name.starts_with("load")) continue;
+    for (const ValueId view : lineage.Ancestry(op(origin).operands[0])) last_load_[view] = origin;
+  }
 }
 
 }  // namespace truetile::interp

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "interp/compute/compute.h"
@@ -81,13 +82,19 @@ class Program {
   const Routine& entry() const { return *routines_.front(); }
   const Op& op(Origin origin) const { return *ops_[origin - 1]; }
   bool MayWrite(size_t parameter) const { return entry().captures[parameter].is_written; }
+  // Whether a load that may read this parameter stands after an op in the kernel's text.
+  bool IsLoadedAfter(const Parameter& parameter, Origin origin) const {
+    const auto last = last_load_.find(parameter.value);
+    return last != last_load_.end() && last->second > origin;
+  }
 
  private:
   friend class Compiler;
 
   Kernel kernel_;
   std::vector<std::unique_ptr<Routine>> routines_;
-  std::vector<const Op*> ops_;
+  std::vector<const Op*> ops_;  // in the order of the text
+  std::unordered_map<ValueId, Origin> last_load_;
 };
 
 }  // namespace truetile::interp

@@ -27,7 +27,7 @@ HWY_INLINE V Combine(V a, V b) {
   if constexpr (Which == MapOp::kXor) return hn::Xor(a, b);
   if constexpr (Which == MapOp::kMax || Which == MapOp::kMin) {
     const V chosen = Which == MapOp::kMax ? hn::Max(a, b) : hn::Min(a, b);
-    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    if constexpr (hwy::IsFloat<hn::TFromV<V> >()) {
       // Targets differ on zeros and NaN. Equal numbers differ at most in the sign of zero.
       const V of_equal = Which == MapOp::kMax ? hn::And(a, b) : hn::Or(a, b);
       return hn::IfThenElse(hn::And(hn::Eq(a, a), hn::Eq(b, b)),

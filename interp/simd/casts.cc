@@ -24,7 +24,7 @@ constexpr int64_t kWidth = kLanes<float>;
 
 template <DType From>
 bool WidenFloat(const MapArgs& args) {
-  Map<kWidth, float, Word<From>>(args, [](float* out, const Word<From>* in) HWY_ATTR {
+  Map<kWidth, float, Word<From> >(args, [](float* out, const Word<From>* in) HWY_ATTR {
     hn::StoreU(Canonical(LoadFloat<From>(in)), F32(), out);
   });
   return true;
@@ -68,10 +68,12 @@ HWY_INLINE Ints RoundMagnitude(Ints magnitude, Rounding mode, Ints outward) {
     // A result that is subnormal drops one more bit for each binade below the first normal one.
     const Ints field =
         hn::Min(hn::Max(hn::ShiftRight<23>(magnitude), one), hn::Set(d, kFirstNormalField));
-    const Ints dropped = hn::Min(hn::Sub(hn::Set(d, kDropped + kFirstNormalField), field), hn::Set(d, 26));
+    const Ints dropped =
+        hn::Min(hn::Sub(hn::Set(d, kDropped + kFirstNormalField), field), hn::Set(d, 26));
     return RoundOff(hn::Sub(magnitude, hn::ShiftLeft<23>(hn::Sub(field, one))),
                     hn::Sub(hn::Shl(one, dropped), one), mode, outward, [&](Ints x) HWY_ATTR {
-                      return hn::BitCast(d, hn::Shr(hn::BitCast(U32(), x), hn::BitCast(U32(), dropped)));
+                      return hn::BitCast(
+                          d, hn::Shr(hn::BitCast(U32(), x), hn::BitCast(U32(), dropped)));
                     });
   }
 }
@@ -89,7 +91,8 @@ bool NarrowFloat(const MapArgs& args) {
     const Ints bits = hn::LoadU(d, in);
     const Ints magnitude = hn::AndNot(hn::SignBit(d), bits);
     const Ints outward = RoundsOutward(mode, bits);
-    const Ints ceiling = hn::Add(largest, to_nearest ? past_largest : hn::And(past_largest, outward));
+    const Ints ceiling =
+        hn::Add(largest, to_nearest ? past_largest : hn::And(past_largest, outward));
     Ints result = hn::Min(RoundMagnitude<To>(hn::Min(magnitude, infinity), mode, outward), ceiling);
     result = hn::IfThenElse(hn::Eq(magnitude, infinity), hn::Add(largest, past_largest), result);
     auto is_nan = hn::Gt(magnitude, infinity);
@@ -123,7 +126,7 @@ HWY_INLINE Ints RoundToWhole(Floats x, Rounding mode) {
 
 template <DType To>
 HWY_INLINE void StoreInteger(Ints x, Overflow overflow, Word<To>* out) {
-  using Limits = std::numeric_limits<Word<To>>;
+  using Limits = std::numeric_limits<Word<To> >;
   if (overflow == Overflow::kSaturate) {
     x = hn::Max(x, hn::Set(I32(), Limits::min()));
     if constexpr (sizeof(Word<To>) < 4) x = hn::Min(x, hn::Set(I32(), Limits::max()));
@@ -148,7 +151,7 @@ bool FloatToInteger(const MapArgs& args) {
 template <DType From, DType To>
 bool IntegerToInteger(const MapArgs& args) {
   const Overflow overflow = args.overflow;
-  Map<kWidth, Word<To>, Word<From>>(args, [&](Word<To>* out, const Word<From>* in) HWY_ATTR {
+  Map<kWidth, Word<To>, Word<From> >(args, [&](Word<To>* out, const Word<From>* in) HWY_ATTR {
     Ints x = LoadInteger(in);
     if constexpr (From == DType::kBool) x = hn::Min(x, hn::Set(I32(), 1));
     StoreInteger<To>(x, overflow, out);
@@ -162,7 +165,7 @@ bool IntegerToFloat(const MapArgs& args) {
   const I32 d;
   Ints lowest = hn::Zero(d);
   Ints highest = hn::Zero(d);
-  Map<kWidth, float, Word<From>>(args, [&](float* out, const Word<From>* in) HWY_ATTR {
+  Map<kWidth, float, Word<From> >(args, [&](float* out, const Word<From>* in) HWY_ATTR {
     Ints x = LoadInteger(in);
     if constexpr (From == DType::kBool) x = hn::Min(x, hn::Set(d, 1));
     lowest = hn::Min(lowest, x);
@@ -171,7 +174,8 @@ bool IntegerToFloat(const MapArgs& args) {
   });
   if (From == DType::kU32 && !hn::AllTrue(d, hn::Eq(lowest, hn::Zero(d)))) return false;
   return args.rounding == Rounding::kNearestEven ||
-         hn::AllFalse(d, hn::Or(hn::Lt(lowest, hn::Set(d, -(1 << 24))), hn::Gt(highest, hn::Set(d, 1 << 24))));
+         hn::AllFalse(d, hn::Or(hn::Lt(lowest, hn::Set(d, -(1 << 24))),
+                                hn::Gt(highest, hn::Set(d, 1 << 24))));
 }
 
 bool WidenToI64(const MapArgs& args) {

@@ -34,8 +34,8 @@ HWY_INLINE Doubles LostInSum(Doubles a, Doubles b, Doubles sum) {
 // whole multiples of one unit, and small enough to add exactly in any order (Rump, Ogita and
 // Oishi, "Accurate floating-point summation").
 inline double SplitPoint(double largest, int64_t count) {
-  const uint64_t field = (std::bit_cast<uint64_t>(largest) >> 52) + 2 +
-                         std::bit_width(static_cast<uint64_t>(count));
+  const uint64_t field =
+      (std::bit_cast<uint64_t>(largest) >> 52) + 2 + std::bit_width(static_cast<uint64_t>(count));
   return std::bit_cast<double>(field << 52);
 }
 

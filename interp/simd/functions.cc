@@ -1,9 +1,10 @@
 // Correctly rounded f32 functions. Each is approximated in f64 within a proven relative error. If
 // both ends of that interval round to one f32, it is the answer; if not, MPFR decides.
+#include "semantics/numbers/functions.h"
+
 #include <bit>
 #include <numbers>
 
-#include "semantics/numbers/functions.h"
 #include "interp/simd/dispatch.h"
 #include "interp/simd/kernels.h"
 
@@ -42,19 +43,22 @@ struct Exp {
     const F64 d;
     // Beyond these an f32 result is zero or infinite.
     const Wide clamped = hn::Min(hn::Max(x, hn::Set(d, -110.0)), hn::Set(d, 90.0));
-    const Wide shifted = hn::MulAdd(clamped, hn::Set(d, std::numbers::log2e), hn::Set(d, kIntegerShift));
+    const Wide shifted =
+        hn::MulAdd(clamped, hn::Set(d, std::numbers::log2e), hn::Set(d, kIntegerShift));
     const Wide k = hn::Sub(shifted, hn::Set(d, kIntegerShift));
     const Wide r = hn::NegMulAdd(k, hn::Set(d, std::numbers::ln2), clamped);
     const Wide series = Polynomial<11>(r, {1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040,
                                            1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1});
-    const auto scaled = hn::Add(hn::BitCast(U64(), series), hn::ShiftLeft<52>(hn::BitCast(U64(), shifted)));
+    const auto scaled =
+        hn::Add(hn::BitCast(U64(), series), hn::ShiftLeft<52>(hn::BitCast(U64(), shifted)));
     return hn::IfThenElse(hn::Eq(x, x), hn::BitCast(d, scaled), x);
   }
 };
 
 struct Log {
   static constexpr Function kFunction = Function::kLog;
-  // With |s| <= 0.1716 the series of atanh is off by under 2^-44.7, and the sum loses at most a bit.
+  // With |s| <= 0.1716 the series of atanh is off by under 2^-44.7, and the sum loses at most a
+  // bit.
   static constexpr double kError = 0x1p-42;
 
   static HWY_INLINE Wide Approximate(Wide x) {
@@ -67,7 +71,8 @@ struct Log {
     const auto moved = hn::Add(hn::BitCast(du, x), hn::Sub(hn::BitCast(du, one), root_half));
     const auto fraction = hn::And(moved, hn::Set(du, (uint64_t{1} << 52) - 1));
     const Wide m = hn::BitCast(d, hn::Add(fraction, root_half));
-    const auto biased = hn::Or(hn::ShiftRight<52>(moved), hn::BitCast(du, hn::Set(d, kIntegerShift)));
+    const auto biased =
+        hn::Or(hn::ShiftRight<52>(moved), hn::BitCast(du, hn::Set(d, kIntegerShift)));
     const Wide k = hn::Sub(hn::BitCast(d, biased), hn::Set(d, kIntegerShift + 1023));
 
     const Wide s = hn::Div(hn::Sub(m, one), hn::Add(m, one));

@@ -34,13 +34,14 @@ inline constexpr int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 
 // How the elements of a dtype are held in memory.
 template <DType Type>
-using Word = std::conditional_t<
-    IsSigned(Type), hwy::SignedFromSize<ByteSize(Type)>, hwy::UnsignedFromSize<ByteSize(Type)>>;
+using Word = std::conditional_t<IsSigned(Type), hwy::SignedFromSize<ByteSize(Type)>,
+                                hwy::UnsignedFromSize<ByteSize(Type)>>;
 
 template <class V>
 HWY_INLINE V Canonical(V x) {
   const hn::DFromV<V> d;
-  return hn::IfThenElse(hn::Eq(x, x), x, hn::Set(d, std::numeric_limits<hn::TFromV<V>>::quiet_NaN()));
+  return hn::IfThenElse(hn::Eq(x, x), x,
+                        hn::Set(d, std::numeric_limits<hn::TFromV<V>>::quiet_NaN()));
 }
 
 // Loads one vector of 32-bit lanes from integers of at most 32 bits.
@@ -81,7 +82,8 @@ HWY_INLINE hn::Vec<F32> LoadFloat(const Word<Type>* from) {
     const auto magnitude = hn::And(bits, hn::Set(d, SignBit(Type) - 1));
     auto wide = hn::Add(hn::ShiftLeft<23 - kFormat.fraction_bits>(magnitude), hn::Set(d, kRebias));
     const auto subnormal = hn::Mul(hn::ConvertTo(F32(), magnitude), hn::Set(F32(), kUnit));
-    wide = hn::IfThenElse(hn::Lt(magnitude, hn::Set(d, kFirstNormal)), hn::BitCast(d, subnormal), wide);
+    wide = hn::IfThenElse(hn::Lt(magnitude, hn::Set(d, kFirstNormal)), hn::BitCast(d, subnormal),
+                          wide);
     wide = hn::IfThenElse(hn::Gt(magnitude, hn::Set(d, kFormat.largest)),
                           hn::Or(wide, hn::Set(d, 0x7F800000)), wide);
     return hn::BitCast(F32(), hn::Or(wide, hn::And(aligned, hn::SignBit(d))));

@@ -30,7 +30,7 @@ class Packed {
  public:
   HWY_INLINE Packed(const MatmulArgs& args, int64_t x_multiple)
       : x_stride_(RoundUp(args.depth, x_multiple) + kLinePadding),
-        panel_stride_((args.depth * kPanelWidth<T>) + kLinePadding),
+        panel_stride_((args.depth * kPanelWidth<T>)+kLinePadding),
         panels_(std::clamp<int64_t>(kPanelBudget / panel_stride_, 1,
                                     RoundUp(args.columns, kPanelWidth<T>) / kPanelWidth<T>)),
         x_(args.pool.Allocate(kBlockRows * x_stride_ * kSize)),
@@ -41,7 +41,9 @@ class Packed {
   int64_t chunk() const { return panels_ * kPanelWidth<T>; }
   T* XRow(int64_t row) const { return x_.data<T>() + (row * x_stride_); }
   // The panel that starts at this column of the chunk.
-  T* Panel(int64_t column) const { return y_.data<T>() + (column / kPanelWidth<T> * panel_stride_); }
+  T* Panel(int64_t column) const {
+    return y_.data<T>() + (column / kPanelWidth<T> * panel_stride_);
+  }
 
   void ZeroXRowsFrom(int64_t row) const {
     std::memset(XRow(row), 0, (kBlockRows - row) * x_stride_ * kSize);
@@ -62,12 +64,13 @@ class Packed {
 // A tile's rows are far apart in its tensor, where the processor's prefetcher does not follow.
 HWY_INLINE void PrefetchRow(const Rows& rows, int64_t row, int64_t begin, int64_t bytes) {
   const char* const start = rows.Row<char>(row) + begin;
-  for (int64_t i = 0; i < std::min<int64_t>(bytes, 1024); i += 64) __builtin_prefetch(start + i, 0, 2);
+  for (int64_t i = 0; i < std::min<int64_t>(bytes, 1024); i += 64)
+    __builtin_prefetch(start + i, 0, 2);
 }
 
 template <int Vectors, class T>
-HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride, const T* HWY_RESTRICT panel,
-                                  int64_t depth, BlockSums<T>& out) {
+HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride,
+                                  const T* HWY_RESTRICT panel, int64_t depth, BlockSums<T>& out) {
   const hn::ScalableTag<T> d;
   std::array<std::array<hn::Vec<decltype(d)>, Vectors>, kBlockRows> sums;
 #pragma GCC unroll 8
@@ -82,7 +85,7 @@ HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride, con
       const auto factor = hn::Set(d, x[(row * x_stride) + k]);
 #pragma GCC unroll 2
       for (int v = 0; v < Vectors; ++v) {
-        const auto y = hn::Load(d, panel + (k * kPanelWidth<T>) + (v * kLanes<T>));
+        const auto y = hn::Load(d, panel + (k * kPanelWidth<T>)+(v * kLanes<T>));
         sums[row][v] = hn::MulAdd(factor, y, sums[row][v]);
       }
     }
@@ -97,10 +100,11 @@ HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride, con
 // Multiplies the block of x by the first `columns` of a panel, over [begin, end) of the depth.
 // Since products are exact, a fused multiply-add and a separate one agree.
 template <class T>
-HWY_INLINE void MultiplyBlock(const Packed<T>& packed, const T* panel, int64_t columns, int64_t begin,
-                              int64_t end, BlockSums<T>& sums) {
+HWY_INLINE void MultiplyBlock(const Packed<T>& packed, const T* panel, int64_t columns,
+                              int64_t begin, int64_t end, BlockSums<T>& sums) {
   const auto multiply = columns > kLanes<T> ? MultiplyVectors<2, T> : MultiplyVectors<1, T>;
-  multiply(packed.XRow(0) + begin, packed.x_stride(), panel + (begin * kPanelWidth<T>), end - begin, sums);
+  multiply(packed.XRow(0) + begin, packed.x_stride(), panel + (begin * kPanelWidth<T>), end - begin,
+           sums);
 }
 
 // The loops of a matmul. `Method` converts the operands and finishes each block of the result.
@@ -114,14 +118,16 @@ void Matmul(const MatmulArgs& args) {
     const int64_t columns = std::min(packed.chunk(), args.columns - first);
     method.BeginChunk(columns);
     for (int64_t k = -kRowsAhead; k < args.depth; ++k) {
-      if (k + kRowsAhead < args.depth) PrefetchRow(args.y, k + kRowsAhead, first * kSize, columns * kSize);
+      if (k + kRowsAhead < args.depth)
+        PrefetchRow(args.y, k + kRowsAhead, first * kSize, columns * kSize);
       if (k >= 0) method.PackYRow(k, args.y.Row<typename Method::Element>(k) + first, columns);
     }
     method.EndChunk(columns);
     for (int64_t top = 0; top < args.rows; top += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, args.rows - top);
       for (int64_t row = top; row < top + rows; ++row) {
-        if (row + kRowsAhead < args.rows) PrefetchRow(args.x, row + kRowsAhead, 0, args.depth * kSize);
+        if (row + kRowsAhead < args.rows)
+          PrefetchRow(args.x, row + kRowsAhead, 0, args.depth * kSize);
         method.PackXRow(row - top, args.x.Row<typename Method::Element>(row));
       }
       if (rows < kBlockRows) packed.ZeroXRowsFrom(rows);

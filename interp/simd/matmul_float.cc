@@ -48,7 +48,8 @@ class FloatMethod {
   HWY_INLINE explicit FloatMethod(const MatmulArgs& args)
       : args_(args),
         packed_(args, kWidth),
-        chunk_storage_(args.pool.Allocate(packed_.chunk() / kWidth * int64_t{sizeof(PanelStats)})) {}
+        chunk_storage_(args.pool.Allocate(packed_.chunk() / kWidth * int64_t{sizeof(PanelStats)})) {
+  }
 
   const Packed<double>& packed() const { return packed_; }
 
@@ -71,7 +72,8 @@ class FloatMethod {
       hn::Store(hn::Max(hn::Load(d, stats->largest.data()), magnitude), d, stats->largest.data());
       hn::Store(Finest(hn::Load(d, stats->finest.data()), magnitude), d, stats->finest.data());
       if constexpr (Type == DType::kF32) {
-        hn::Store(LowestBit(hn::Load(d, stats->lowest_bit.data()), magnitude), d, stats->lowest_bit.data());
+        hn::Store(LowestBit(hn::Load(d, stats->lowest_bit.data()), magnitude), d,
+                  stats->lowest_bit.data());
       }
     }
   }
@@ -107,7 +109,8 @@ class FloatMethod {
                             hn::GetLane(hn::MinOfLanes(d, finest)), hn::GetLane(lowest_bit));
   }
 
-  HWY_INLINE void FinishBlock(int64_t top, int64_t rows, int64_t first, int64_t column, int64_t columns) {
+  HWY_INLINE void FinishBlock(int64_t top, int64_t rows, int64_t first, int64_t column,
+                              int64_t columns) {
     const double* const panel = packed_.Panel(column);
     BlockSums<double> sums;
     MultiplyBlock(packed_, panel, columns, 0, args_.depth, sums);
@@ -116,9 +119,11 @@ class FloatMethod {
       const Doubles units = hn::Load(F64(), &Stats(column).units[lane]);
       const int64_t at = first + column + lane;
       for (int64_t row = 0; row < rows; ++row) {
-        const float* const accumulator =
-            args_.accumulator.data != nullptr ? args_.accumulator.Row<float>(top + row) + at : nullptr;
-        float* const out = reinterpret_cast<float*>(args_.out + ((top + row) * args_.out_stride)) + at;
+        const float* const accumulator = args_.accumulator.data != nullptr
+                                             ? args_.accumulator.Row<float>(top + row) + at
+                                             : nullptr;
+        float* const out =
+            reinterpret_cast<float*>(args_.out + ((top + row) * args_.out_stride)) + at;
         const uint8_t unsettled =
             Settle(&sums[row][lane], rows_[row], sizes, units, accumulator, out, columns - lane);
         if (HWY_UNLIKELY(unsettled != 0)) {
@@ -130,7 +135,8 @@ class FloatMethod {
 
  private:
   // An f32 that was widened from a narrow format has low bits of zero, so those are measured.
-  static constexpr uint32_t kLowestBitOfDType = 1U << (Type == DType::kF32 ? 23 : 23 - Info(Type).fraction_bits);
+  static constexpr uint32_t kLowestBitOfDType =
+      1U << (Type == DType::kF32 ? 23 : 23 - Info(Type).fraction_bits);
 
   struct PanelStats {
     std::array<uint32_t, kWidth> largest;
@@ -140,7 +146,9 @@ class FloatMethod {
     std::array<double, kWidth> units;
   };
 
-  PanelStats& Stats(int64_t column) const { return chunk_storage_.data<PanelStats>()[column / kWidth]; }
+  PanelStats& Stats(int64_t column) const {
+    return chunk_storage_.data<PanelStats>()[column / kWidth];
+  }
 
   // Converts one vector of f32 to two of f64, and gives the bits of its magnitudes.
   static HWY_INLINE Bits32 Convert(const Element* from, double* to) {
@@ -166,7 +174,7 @@ class FloatMethod {
     const F64 d;
     const HalfF32 df;
     const hn::RebindToUnsigned<HalfF32> du;
-    Padded<float, kLanes<double>> padded;
+    Padded<float, kLanes<double> > padded;
     const Doubles products = hn::LoadU(d, sums);
     const Doubles addend = accumulator != nullptr
                                ? hn::PromoteTo(d, hn::LoadU(df, padded.Of(accumulator, count)))
@@ -177,11 +185,11 @@ class FloatMethod {
     const auto exact = hn::And(proven, hn::Eq(LostInSum(products, addend, sum), hn::Zero(d)));
     // f64 cannot overflow here, so an infinity or a NaN is the true result.
     const auto finite = hn::Lt(hn::Abs(sum), hn::Set(d, std::numeric_limits<double>::infinity()));
-    const Doubles bound = hn::Set(d, row.size * static_cast<double>(args_.depth) * kErrorOfAddition);
+    const Doubles bound =
+        hn::Set(d, row.size * static_cast<double>(args_.depth) * kErrorOfAddition);
     const Doubles error = hn::IfThenElseZero(
-        hn::AndNot(exact, finite),
-        hn::MulAdd(hn::Abs(sum), hn::Set(d, 2 * kErrorOfAddition),
-                   hn::IfThenZeroElse(proven, hn::Mul(sizes, bound))));
+        hn::AndNot(exact, finite), hn::MulAdd(hn::Abs(sum), hn::Set(d, 2 * kErrorOfAddition),
+                                              hn::IfThenZeroElse(proven, hn::Mul(sizes, bound))));
 
     const auto low = hn::DemoteTo(df, hn::Sub(sum, error));
     const auto high = hn::DemoteTo(df, hn::Add(sum, error));
@@ -190,11 +198,11 @@ class FloatMethod {
     std::array<std::array<uint8_t, 8>, 2> settled{};
     hn::StoreMaskBits(du, hn::Eq(hn::BitCast(du, low), hn::BitCast(du, high)), settled[0].data());
     hn::StoreMaskBits(d, hn::Eq(error, error), settled[1].data());
-    return ~(settled[0][0] & settled[1][0]) & ((1 << kLanes<double>) - 1);
+    return ~(settled[0][0] & settled[1][0]) & ((1 << kLanes<double>)-1);
   }
 
-  HWY_NOINLINE void SumExactly(const double* x, const double* y, const float* accumulator, float* out,
-                               uint8_t lanes, int64_t count) const {
+  HWY_NOINLINE void SumExactly(const double* x, const double* y, const float* accumulator,
+                               float* out, uint8_t lanes, int64_t count) const {
     const int64_t depth = args_.depth;
     const int64_t padded = RoundUp(depth + 1, kLanes<double>);
     const Storage storage = args_.pool.Allocate(padded * 8);
@@ -216,9 +224,9 @@ class FloatMethod {
 };
 
 void Install(Kernels& kernels) {
-  kernels.matmul[DType::kBF16] = Matmul<FloatMethod<DType::kBF16>>;
-  kernels.matmul[DType::kF16] = Matmul<FloatMethod<DType::kF16>>;
-  kernels.matmul[DType::kF32] = Matmul<FloatMethod<DType::kF32>>;
+  kernels.matmul[DType::kBF16] = Matmul<FloatMethod<DType::kBF16> >;
+  kernels.matmul[DType::kF16] = Matmul<FloatMethod<DType::kF16> >;
+  kernels.matmul[DType::kF32] = Matmul<FloatMethod<DType::kF32> >;
 }
 
 #endif

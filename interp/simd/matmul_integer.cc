@@ -54,7 +54,8 @@ class Int8Method {
           const int64_t at = first + column + lane;
           auto sum = hn::NearestInt(hn::LoadU(F32(), &sums[row][lane]));
           if (before.data != nullptr) {
-            sum = hn::Add(sum, hn::LoadU(d, padded.Of(before.Row<int32_t>(top + row) + at, columns - lane)));
+            sum = hn::Add(
+                sum, hn::LoadU(d, padded.Of(before.Row<int32_t>(top + row) + at, columns - lane)));
           }
           StoreUpTo(sum, d, out + at, columns - lane);
         }

@@ -49,7 +49,8 @@ void Philox(const PhiloxArgs& args) {
     }
     std::array<uint64_t, kWordsAtOnce / 2> blocks;
     hn::StoreInterleaved2(hn::Or(hn::And(x[0], low_half), hn::ShiftLeft<32>(x[1])),
-                          hn::Or(hn::And(x[2], low_half), hn::ShiftLeft<32>(x[3])), d, blocks.data());
+                          hn::Or(hn::And(x[2], low_half), hn::ShiftLeft<32>(x[3])), d,
+                          blocks.data());
     if (HWY_LIKELY(args.count - done >= kWordsAtOnce)) {
       std::memcpy(args.out + done, blocks.data(), sizeof blocks);
     } else {

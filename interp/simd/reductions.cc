@@ -18,7 +18,7 @@ void Install(Kernels& /*kernels*/) {}
 using Ints = hn::Vec<I32>;
 
 HWY_INLINE Doubles LoadAsDoubles(const float* from, int64_t count) {
-  Padded<float, kLanes<double>> padded;
+  Padded<float, kLanes<double> > padded;
   return hn::PromoteTo(F64(), hn::LoadU(HalfF32(), padded.Of(from, count)));
 }
 
@@ -44,7 +44,8 @@ float SumOfRow(const float* row, int64_t count, Pool& pool) {
   if (std::isinf(sum)) return static_cast<float>(sum);
   // No term passes through more additions than this, and each loses at most 2^-53.
   const int64_t additions = (count / kStep) + 8;
-  const double error = Total(hn::Add(sizes[0], sizes[1])) * static_cast<double>(additions) * 0x1p-52;
+  const double error =
+      Total(hn::Add(sizes[0], sizes[1])) * static_cast<double>(additions) * 0x1p-52;
   const auto low = static_cast<float>(sum - error);
   if (std::bit_cast<uint32_t>(low) == std::bit_cast<uint32_t>(static_cast<float>(sum + error))) {
     return low;
@@ -73,7 +74,7 @@ void SumFloats(const LineArgs& args) {
 void SumIntegers(const LineArgs& args) {
   ReduceRows<uint32_t>(args, [&](const uint32_t* row) HWY_ATTR {
     const U32 d;
-    Padded<uint32_t, kLanes<uint32_t>> padded;
+    Padded<uint32_t, kLanes<uint32_t> > padded;
     auto sum = hn::Zero(d);
     for (int64_t i = 0; i < args.columns; i += kLanes<uint32_t>) {
       sum = hn::Add(sum, hn::LoadU(d, padded.Of(row + i, args.columns - i)));
@@ -91,7 +92,7 @@ template <Combiner Which, DType Type>
 void Extremes(const LineArgs& args) {
   ReduceRows<int32_t>(args, [&](const int32_t* row) HWY_ATTR -> int32_t {
     const I32 d;
-    Padded<int32_t, kLanes<int32_t>> padded;
+    Padded<int32_t, kLanes<int32_t> > padded;
     Ints best = hn::Set(d, Which == Combiner::kMax ? INT32_MIN : INT32_MAX);
     Ints magnitude = hn::Zero(d);
     for (int64_t i = 0; i < args.columns; i += kLanes<int32_t>) {
@@ -104,7 +105,8 @@ void Extremes(const LineArgs& args) {
     }
     best = Which == Combiner::kMax ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best);
     if constexpr (IsFloat(Type)) {
-      const bool any_nan = !hn::AllFalse(d, hn::Gt(magnitude, hn::Set(d, Format(Type).beyond_largest)));
+      const bool any_nan =
+          !hn::AllFalse(d, hn::Gt(magnitude, hn::Set(d, Format(Type).beyond_largest)));
       return any_nan ? static_cast<int32_t>(Format(Type).quiet_nan) : hn::GetLane(Ordered(best));
     }
     return hn::GetLane(best);
@@ -121,7 +123,7 @@ class RunningTotal {
     }
   }
 
-  HWY_INLINE hn::Vec<hn::ScalableTag<T>> Take(hn::Vec<hn::ScalableTag<T>> x) {
+  HWY_INLINE hn::Vec<hn::ScalableTag<T> > Take(hn::Vec<hn::ScalableTag<T> > x) {
     const D d;
     for (size_t step = 0; step < kSteps; ++step) {
       const auto earlier = hn::TableLookupLanes(x, hn::IndicesFromVec(d, sources_[step]));
@@ -143,7 +145,7 @@ class RunningTotal {
 
 void PrefixSumsOfIntegers(const LineArgs& args) {
   const I32 d;
-  Padded<int32_t, kLanes<int32_t>> padded;
+  Padded<int32_t, kLanes<int32_t> > padded;
   for (int64_t row = 0; row < args.rows; ++row) {
     const int32_t* const in = args.in.Row<int32_t>(row);
     int32_t* const out = reinterpret_cast<int32_t*>(args.out) + (row * args.columns);

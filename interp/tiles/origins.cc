@@ -33,7 +33,8 @@ void EmbedOrigins(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool)
   Dims distinct = shape;
   Dims extents = part.values.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (extents[axis] == shape[axis] && !Varies(tile.origins, axis) && !Varies(part.origins, axis)) {
+    if (extents[axis] == shape[axis] && !Varies(tile.origins, axis) &&
+        !Varies(part.origins, axis)) {
       distinct[axis] = extents[axis] = 1;
     }
   }
@@ -78,7 +79,8 @@ Plane MergeOrigins(const Plane& a, const Plane& b, Pool& pool) {
   return merged;
 }
 
-Plane LineOrigins(const Plane& origins, int64_t axis, int64_t count, const Dims& shape, Pool& pool) {
+Plane LineOrigins(const Plane& origins, int64_t axis, int64_t count, const Dims& shape,
+                  Pool& pool) {
   if (!origins || count == 0) return {};
   const Dims distinct = DistinctShape(origins);
   const TensorRef counted = Corner(origins, distinct.With(axis, std::min(count, distinct[axis])));

@@ -35,7 +35,8 @@ Object AddLocation(Handle args) {
 
 Object AddParameter(Handle args) {
   Builder& builder = BuilderOf(args);
-  const auto direction = std::ranges::find(kDirectionNames, args[3].Text()) - kDirectionNames.begin();
+  const auto direction =
+      std::ranges::find(kDirectionNames, args[3].Text()) - kDirectionNames.begin();
   return Describe(builder, builder.AddParameter(args[1].Text(), args[2].AsType(),
                                                 static_cast<Direction>(direction), args[4].Id()));
 }
@@ -80,7 +81,8 @@ Object Emit(Handle args) {
 }
 
 Object Finish(Handle args) {
-  return Wrap(std::make_unique<interp::Program>(std::exchange(BuilderOf(args), Builder("")).Finish()));
+  return Wrap(
+      std::make_unique<interp::Program>(std::exchange(BuilderOf(args), Builder("")).Finish()));
 }
 
 }  // namespace truetile::python

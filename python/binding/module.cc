@@ -15,8 +15,9 @@ void Raise(PyObject* module, ErrorKind kind, std::string_view message) {
                                               "interrupted", "internal"};
   if (PyErr_Occurred() != nullptr) return;
   const Object type(PyObject_GetAttrString(module, "Error"));
-  const Object value(Py_BuildValue("sN", kKinds[static_cast<size_t>(kind)],
-                                   PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")));
+  const Object value(
+      Py_BuildValue("sN", kKinds[static_cast<size_t>(kind)],
+                    PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")));
   if (type && value) PyErr_SetObject(type.get(), value.get());
 }
 
@@ -46,10 +47,13 @@ Object DTypes(Handle /*args*/) {
   });
 }
 
-Object Limits(Handle /*args*/) { return Tuple(kMaxRank, kMaxNesting, kMaxBufferBytes, kMaxThreads); }
+Object Limits(Handle /*args*/) {
+  return Tuple(kMaxRank, kMaxNesting, kMaxBufferBytes, kMaxThreads);
+}
 
 Object SimdTargets(Handle /*args*/) {
-  return List(interp::SimdTargets(), [](const std::string& name) { return std::string_view(name); });
+  return List(interp::SimdTargets(),
+              [](const std::string& name) { return std::string_view(name); });
 }
 
 Object OpManual(Handle /*args*/) { return ToPython(DescribeOps()); }

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 
-
 #include "semantics/numbers/rounding.h"
 
 namespace truetile::python {

@@ -71,7 +71,8 @@ Object Signature(Handle args) {
                  const Value& value = kernel.values[parameter.value];
                  return Tuple(value.name, value.type,
                               kDirectionNames[static_cast<size_t>(parameter.direction)],
-                              program.MayWrite(number++), DescribeLocation(kernel, parameter.location));
+                              program.MayWrite(number++),
+                              DescribeLocation(kernel, parameter.location));
                }));
 }
 
@@ -98,7 +99,8 @@ Object Run(Handle args) {
   if (PyErr_Occurred() != nullptr) throw PythonError();
   return Tuple(
       List(result.findings, [&](const Finding& f) { return DescribeFinding(program.kernel(), f); }),
-      List(result.unwritten, [](const auto& bits) { return Bytes(bits.data(), std::ssize(bits)); }));
+      List(result.unwritten,
+           [](const auto& bits) { return Bytes(bits.data(), std::ssize(bits)); }));
 }
 
 }  // namespace truetile::python

@@ -39,7 +39,9 @@ def _from_torch(tensor: "torch.Tensor") -> Array:
     import torch
 
     if tensor.device.type != "cpu" or tensor.layout != torch.strided or tensor.is_neg():
-        raise InputError(f"a plain CPU tensor is needed, not a {tensor.layout} one on {tensor.device}")
+        raise InputError(
+            f"a plain CPU tensor is needed, not a {tensor.layout} one on {tensor.device}"
+        )
     name = str(tensor.dtype).removeprefix("torch.")
     dtype = next((dtype for dtype in dtypes.FROM_NUMPY if dtype.name == name), None)
     if dtype is None:

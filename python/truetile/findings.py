@@ -4,6 +4,7 @@ import linecache
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -31,7 +32,7 @@ class Location:
         return location
 
     def __str__(self) -> str:
-        return f"{self.file.removeprefix(os.getcwd() + os.sep)}:{self.line}:{self.column}"
+        return f"{self.file.removeprefix(f'{Path.cwd()}{os.sep}')}:{self.line}:{self.column}"
 
 
 @dataclass(frozen=True)

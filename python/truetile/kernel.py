@@ -42,6 +42,8 @@ class Kernel(ABC):
                     f"{parameter.name} takes its type from its argument, and none is given"
                 )
             else:
-                shape = tuple(settled.get(e, e) if isinstance(e, str) else e for e in parameter.shape)
+                shape = tuple(
+                    settled.get(e, e) if isinstance(e, str) else e for e in parameter.shape
+                )
                 parameters.append(replace(parameter, shape=shape))
         return self.lower_as(parameters)

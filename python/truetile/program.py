@@ -103,7 +103,7 @@ class Program:
 
     def execute(self, arrays: Mapping[str, Array], options: Options) -> Run:
         """Runs on what `bind` gave, in place. Findings are returned, not raised."""
-        dense = {name: np.require(array, requirements="CA") for name, array in arrays.items()}
+        dense = {name: np.require(array, requirements=("C", "A")) for name, array in arrays.items()}
         arguments = tuple(
             (dense[p.name].ctypes.data, p.dtype or "", dense[p.name].shape) for p in self.parameters
         )

@@ -31,10 +31,14 @@ Dims OpTypes::literals(int operand) const {
 
 const std::vector<OpGroup>& OpTable() {
   static const std::vector<OpGroup> kTable{
-      {"Elementwise", ops::Elementwise()}, {"Conversion", ops::Conversion()},
-      {"Shape", ops::Shape()},             {"Reduction", ops::Reduction()},
-      {"Indexing", ops::Indexing()},       {"Sorting", ops::Sorting()},
-      {"Random bits", ops::Random()},      {"Memory", ops::Memory()},
+      {"Elementwise", ops::Elementwise()},
+      {"Conversion", ops::Conversion()},
+      {"Shape", ops::Shape()},
+      {"Reduction", ops::Reduction()},
+      {"Indexing", ops::Indexing()},
+      {"Sorting", ops::Sorting()},
+      {"Random bits", ops::Random()},
+      {"Memory", ops::Memory()},
       {"Control", ops::Control()},
   };
   return kTable;

@@ -36,7 +36,8 @@ void VerifyOperands(const Kernel& kernel, const Op& op) {
   for (size_t i = 0; i < def.operands.size(); ++i) {
     const OperandDef& operand = def.operands[i];
     const size_t count = op.operands[i].size();
-    if (operand.arity != Arity::kList && (count > 1 || (count == 0 && operand.arity == Arity::kOne))) {
+    if (operand.arity != Arity::kList &&
+        (count > 1 || (count == 0 && operand.arity == Arity::kOne))) {
       Fail(ErrorKind::kInvalidIr, def.name, ": ", operand.name, " must be one value, not ", count);
     }
     if (operand.role != Role::kAny && count > kMaxRank) {
@@ -74,7 +75,8 @@ void VerifyType(const Type& type) {
   }
   if (type.kind != TypeKind::kTile) return;
   Dims nonempty = type.shape;  // a reduction of an empty axis still visits the others
-  for (int axis = 0; axis < type.rank(); ++axis) nonempty[axis] = std::max<int64_t>(nonempty[axis], 1);
+  for (int axis = 0; axis < type.rank(); ++axis)
+    nonempty[axis] = std::max<int64_t>(nonempty[axis], 1);
   if (nonempty.Count() > kMaxTileElements) {
     Fail(ErrorKind::kUnsupported, "the tile ", type, " is past the limit of ", kMaxTileElements,
          " elements");

@@ -56,7 +56,9 @@ Bits Remainder(DType type, Bits a, Bits b, Quotient quotient) {
 Bits Maximum(DType type, Bits a, Bits b) {
   return PickExtreme(type, a, b, std::partial_ordering::greater);
 }
-Bits Minimum(DType type, Bits a, Bits b) { return PickExtreme(type, a, b, std::partial_ordering::less); }
+Bits Minimum(DType type, Bits a, Bits b) {
+  return PickExtreme(type, a, b, std::partial_ordering::less);
+}
 
 Bits Lowest(DType type) {
   if (IsFloat(type)) return SignBit(type) | Highest(type);

@@ -33,7 +33,8 @@ std::vector<OpDef> Control() {
        .spec = "Runs the region for start, start + step, ... while short of stop, in order, and "
                "gives the last carried values. A zero step is a finding. parallel=true records "
                "the author's claim that the iterations are independent, and changes no value.",
-       .operands = {{"start", Role::kIndex}, {"stop", Role::kIndex}, {"step", Role::kIndex}, kCarried},
+       .operands =
+           {{"start", Role::kIndex}, {"stop", Role::kIndex}, {"step", Role::kIndex}, kCarried},
        .attributes = {Flag("parallel")},
        .regions = 1,
        .rules = {{"the region takes an index and then the carried values",
@@ -50,15 +51,16 @@ std::vector<OpDef> Control() {
                "carried values.",
        .operands = {kCarried},
        .regions = 2,
-       .rules = {{"both regions take the carried values",
-                  [](const OpTypes& op) {
-                    return Arguments(op, 0) == Carried(op) && Arguments(op, 1) == Carried(op);
-                  }},
-                 {"the first region yields one bool, and the second the types of the carried values",
-                  [](const OpTypes& op) {
-                    return Yields(op, 0) == Types{Type::Scalar(DType::kBool)} &&
-                           Yields(op, 1) == Carried(op);
-                  }}},
+       .rules =
+           {{"both regions take the carried values",
+             [](const OpTypes& op) {
+               return Arguments(op, 0) == Carried(op) && Arguments(op, 1) == Carried(op);
+             }},
+            {"the first region yields one bool, and the second the types of the carried values",
+             [](const OpTypes& op) {
+               return Yields(op, 0) == Types{Type::Scalar(DType::kBool)} &&
+                      Yields(op, 1) == Carried(op);
+             }}},
        .infer = Carried},
       {.name = "if",
        .spec = "Runs the first region if the condition is true, or else the second, and gives what "

@@ -89,15 +89,16 @@ Bits Absolute(ElementArgs& e) {
 
 Bits Holds(ElementArgs& e) {
   const std::partial_ordering order = Compare(e.type, e.in[0], e.in[1]);
-  const std::array<bool, 6> outcomes{std::is_eq(order), std::is_neq(order), std::is_lt(order),
-                                     std::is_lteq(order), std::is_gt(order), std::is_gteq(order)};
+  const std::array<bool, 6> outcomes{std::is_eq(order),   std::is_neq(order), std::is_lt(order),
+                                     std::is_lteq(order), std::is_gt(order),  std::is_gteq(order)};
   return Bits{outcomes[e.op.get<size_t>("is")]};
 }
 
 OpDef CompareOp() {
   return {.name = "compare",
-          .spec = "Whether a stands in the named relation to b. With a NaN only ne holds. The two "
-                  "zeros are equal.",
+          .spec =
+              "Whether a stands in the named relation to b. With a NaN only ne holds. The two "
+              "zeros are equal.",
           .operands = {{"a", Role::kData}, {"b", Role::kData}},
           .attributes = {{"is", AttributeKind::kChoice, {"eq", "ne", "lt", "le", "gt", "ge"}}},
           .rules = {OneType()},

@@ -12,8 +12,9 @@ namespace {
 // have no reference of their own.
 OpDef Extract() {
   return {.name = "extract",
-          .spec = "The window of x that starts at offsets and has the given shape. It reads as "
-                  "load does, with overrun=warn.",
+          .spec =
+              "The window of x that starts at offsets and has the given shape. It reads as "
+              "load does, with overrun=warn.",
           .operands = {{"x", Role::kTile},
                        {"offsets", Role::kIndex, Arity::kList},
                        {"valid", Role::kIndex, Arity::kList}},
@@ -62,9 +63,10 @@ std::optional<Dims> Selected(const OpArgs& args, const Dims& at) {
   if (position >= 0 && position < extent) return at.With(axis, static_cast<int64_t>(position));
   const std::string shown = position < 0 ? StrCat(static_cast<int64_t>(position))
                                          : StrCat(static_cast<uint64_t>(position));
-  args.monitor.Report({codes::kOutOfBounds, Severity::kError,
-                       StrCat("the index at ", at, " is ", shown, ", on an axis of extent ", extent)},
-                      nullptr);
+  args.monitor.Report(
+      {codes::kOutOfBounds, Severity::kError,
+       StrCat("the index at ", at, " is ", shown, ", on an axis of extent ", extent)},
+      nullptr);
   return std::nullopt;
 }
 
@@ -81,8 +83,9 @@ Rule PositionsFit() {
 
 OpDef Gather() {
   return {.name = "gather",
-          .spec = "Element i of the result is the element of x at i, with positions[i] in place of "
-                  "its coordinate on axis. A position outside x is a finding.",
+          .spec =
+              "Element i of the result is the element of x at i, with positions[i] in place of "
+              "its coordinate on axis. A position outside x is a finding.",
           .operands = {{"x", Role::kTile}, {"positions", Role::kPositions}},
           .attributes = {AxisAttribute()},
           .rules = {AxisInRange(), PositionsFit()},
@@ -118,9 +121,10 @@ void ScatterReference(const OpArgs& args) {
 
 OpDef Scatter() {
   return {.name = "scatter",
-          .spec = "x with each element in the valid box of values merged, in row-major order, into "
-                  "the element that gather would read. With update=unique, a second write to one "
-                  "element is a finding.",
+          .spec =
+              "x with each element in the valid box of values merged, in row-major order, into "
+              "the element that gather would read. With update=unique, a second write to one "
+              "element is a finding.",
           .operands = {{"x", Role::kTile},
                        {"positions", Role::kPositions},
                        {"values", Role::kTile},

@@ -17,15 +17,16 @@ Rule ValueHasViewDType() {
 }
 
 Rule PositionsMatchAxes(int operand) {
-  return {"positions has one tile for each axis of the view, all of one shape, and valid has one "
-          "index for each axis of that shape",
-          [operand](const OpTypes& op) {
-            if (op.count(operand) != op.type(0).rank() || op.count(operand) == 0) return false;
-            for (int i = 1; i < op.count(operand); ++i) {
-              if (op.type(operand, i).shape != op.type(operand).shape) return false;
-            }
-            return op.count(operand + 1) == op.type(operand).rank();
-          }};
+  return {
+      "positions has one tile for each axis of the view, all of one shape, and valid has one "
+      "index for each axis of that shape",
+      [operand](const OpTypes& op) {
+        if (op.count(operand) != op.type(0).rank() || op.count(operand) == 0) return false;
+        for (int i = 1; i < op.count(operand); ++i) {
+          if (op.type(operand, i).shape != op.type(operand).shape) return false;
+        }
+        return op.count(operand + 1) == op.type(operand).rank();
+      }};
 }
 
 std::vector<OpDef> Views() {
@@ -88,14 +89,17 @@ std::vector<OpDef> Accesses() {
                       {"overrun", AttributeKind::kChoice, {"error", "warn"}, int64_t{0}}},
        .rules = {IndicesMatchRank(),
                  {"shape has the rank of the view",
-                  [](const OpTypes& op) { return op.op.dims("shape").rank() == op.type(0).rank(); }}},
+                  [](const OpTypes& op) {
+                    return op.op.dims("shape").rank() == op.type(0).rank();
+                  }}},
        .infer =
            [](const OpTypes& op) {
              return Types{Type::Tile(op.type(0).dtype, op.op.dims("shape"))};
            }},
       {.name = "store",
-       .spec = "Writes the valid box of value at offsets, which must lie inside the view. An update "
-               "of add, max or min is atomic, and rounds as that op does.",
+       .spec =
+           "Writes the valid box of value at offsets, which must lie inside the view. An update "
+           "of add, max or min is atomic, and rounds as that op does.",
        .operands = {kView, {"value", Role::kTile}, kOffsets, kValid},
        .attributes = {UpdateAttribute()},
        .rules = {IndicesMatchRank(),
@@ -121,9 +125,10 @@ std::vector<OpDef> Accesses() {
        .rules = {PositionsMatchAxes(1)},
        .infer = [](const OpTypes& op) { return Types{op.type(1).WithDType(op.type(0).dtype)}; }},
       {.name = "store.scatter",
-       .spec = "Merges each element in the valid box of value, in row-major order, into the element "
-               "that load.gather would read. With update=unique, a second write to one element is "
-               "a finding. An update of add, max or min is atomic.",
+       .spec =
+           "Merges each element in the valid box of value, in row-major order, into the element "
+           "that load.gather would read. With update=unique, a second write to one element is "
+           "a finding. An update of add, max or min is atomic.",
        .operands = {kView, {"value", Role::kTile}, kPositions, kValid},
        .attributes = {UpdateAttribute()},
        .rules = {PositionsMatchAxes(2),

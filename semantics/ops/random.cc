@@ -30,23 +30,23 @@ bool AreWords(const OpTypes& op, int operand, size_t count) {
 }  // namespace
 
 std::vector<OpDef> Random() {
-  return {{.name = "random",
-           .spec = "The Philox4x32 stream, as u32. Element i in row-major order is word i mod 4 of "
-                   "the block at counter + i div 4. The counter is a 128-bit number that wraps, "
-                   "lowest word first.",
-           .operands = {{"key", Role::kScalar, Arity::kList},
-                        {"counter", Role::kScalar, Arity::kList}},
-           .attributes = {ShapeAttribute(), {"rounds", AttributeKind::kInteger, {}, int64_t{10}}},
-           .rules = {{"key has two u32 words and counter has four",
-                      [](const OpTypes& op) { return AreWords(op, 0, 2) && AreWords(op, 1, 4); }},
-                     {"rounds is 7 or 10",
-                      [](const OpTypes& op) {
-                        return op.op.get("rounds") == 7 || op.op.get("rounds") == 10;
-                      }}},
-           .infer =
-               [](const OpTypes& op) { return Types{Type::Tile(DType::kU32, op.op.dims("shape"))}; },
-           .reference = RandomReference,
-           .definedness = Definedness::kElementwise}};
+  return {
+      {.name = "random",
+       .spec = "The Philox4x32 stream, as u32. Element i in row-major order is word i mod 4 of "
+               "the block at counter + i div 4. The counter is a 128-bit number that wraps, "
+               "lowest word first.",
+       .operands = {{"key", Role::kScalar, Arity::kList}, {"counter", Role::kScalar, Arity::kList}},
+       .attributes = {ShapeAttribute(), {"rounds", AttributeKind::kInteger, {}, int64_t{10}}},
+       .rules = {{"key has two u32 words and counter has four",
+                  [](const OpTypes& op) { return AreWords(op, 0, 2) && AreWords(op, 1, 4); }},
+                 {"rounds is 7 or 10",
+                  [](const OpTypes& op) {
+                    return op.op.get("rounds") == 7 || op.op.get("rounds") == 10;
+                  }}},
+       .infer =
+           [](const OpTypes& op) { return Types{Type::Tile(DType::kU32, op.op.dims("shape"))}; },
+       .reference = RandomReference,
+       .definedness = Definedness::kElementwise}};
 }
 
 }  // namespace truetile::ops

@@ -106,7 +106,8 @@ void ContractReference(const OpArgs& args) {
 }
 
 Rule OfNumbers() {
-  return {"the dtype is not bool", [](const OpTypes& op) { return op.type(0).dtype != DType::kBool; }};
+  return {"the dtype is not bool",
+          [](const OpTypes& op) { return op.type(0).dtype != DType::kBool; }};
 }
 
 AttributeDef CombinerAttribute() {
@@ -132,7 +133,8 @@ bool ShapesContract(const OpTypes& op) {
 bool DTypesContract(const OpTypes& op) {
   const std::array<DType, 3> dtypes{op.type(0).dtype, op.type(1).dtype, op.op.get<DType>("to")};
   return std::ranges::all_of(dtypes, IsFloat) ||
-         (std::ranges::all_of(dtypes, IsInteger) && Info(dtypes[0]).bits + Info(dtypes[1]).bits <= 64);
+         (std::ranges::all_of(dtypes, IsInteger) &&
+          Info(dtypes[0]).bits + Info(dtypes[1]).bits <= 64);
 }
 
 }  // namespace

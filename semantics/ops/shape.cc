@@ -162,7 +162,8 @@ OpDef Concat() {
                 const int64_t axis = args.op.get("axis");
                 Generate(args, [&](Dims at) {
                   size_t part = 0;
-                  while (at[axis] >= args.in(part).shape[axis]) at[axis] -= args.in(part++).shape[axis];
+                  while (at[axis] >= args.in(part).shape[axis])
+                    at[axis] -= args.in(part++).shape[axis];
                   return args.in(part).Get(at);
                 });
               },

@@ -22,7 +22,8 @@ class Line {
   std::weak_ordering CompareIndices(int64_t i, int64_t j) const { return Order(1, i, j); }
 
   void Move(int64_t from, int64_t to) const {
-    for (size_t part = 0; part < 2; ++part) args_.out(part).Set(At(to), args_.in(part).Get(At(from)));
+    for (size_t part = 0; part < 2; ++part)
+      args_.out(part).Set(At(to), args_.in(part).Get(At(from)));
   }
 
  private:
@@ -41,7 +42,8 @@ class Line {
 template <class Visit>
 void ForEachLine(const OpArgs& args, Visit visit) {
   const Dims& shape = args.in(0).shape;
-  ForEachIndex(shape.With(shape.rank() - 1, 1), [&](const Dims& start) { visit(Line(args, start)); });
+  ForEachIndex(shape.With(shape.rank() - 1, 1),
+               [&](const Dims& start) { visit(Line(args, start)); });
 }
 
 void SortReference(const OpArgs& args) {

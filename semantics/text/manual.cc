@@ -11,8 +11,8 @@ namespace {
 constexpr std::array<std::string_view, 7> kRoleNames{
     "scalar", "tile", "scalar or tile", "tile of integers", "index", "view", "any value"};
 constexpr std::array<std::string_view, 3> kArityPrefixes{"", "optional ", "list of "};
-constexpr std::array<std::string_view, 5> kAttributeKindNames{"integer", "list of integers", "dtype",
-                                                              "", "string"};
+constexpr std::array<std::string_view, 5> kAttributeKindNames{"integer", "list of integers",
+                                                              "dtype", "", "string"};
 constexpr std::array<std::string_view, 9> kUndefinedWhere{
     "",
     "where an operand is",
@@ -35,8 +35,8 @@ void DescribeAttribute(std::ostream& out, const AttributeDef& def) {
     out << (i > 0 ? ", `" : "`") << def.choices[i] << '`';
   }
   if (const auto* number = def.fallback ? std::get_if<int64_t>(&*def.fallback) : nullptr) {
-    out << "; by default `" << (def.choices.empty() ? StrCat(*number) : StrCat(def.choices[*number]))
-        << '`';
+    out << "; by default `"
+        << (def.choices.empty() ? StrCat(*number) : StrCat(def.choices[*number])) << '`';
   } else if (def.fallback) {
     out << "; by default empty";
   }

@@ -164,8 +164,8 @@ class Parser {
       }
     }
     if (chain.empty()) {
-      chain.push_back({builder_.AddFile(file_), start.line, start.column, token_.line, token_.column,
-                       kNoLocation, true});
+      chain.push_back({builder_.AddFile(file_), start.line, start.column, token_.line,
+                       token_.column, kNoLocation, true});
     }
     LocationId id = kNoLocation;
     for (auto at = chain.rbegin(); at != chain.rend(); ++at) {
@@ -176,13 +176,15 @@ class Parser {
   }
 
   void Define(const std::string& name, ValueId value) {
-    if (!values_.emplace(name, value).second) Fail(ErrorKind::kInvalidIr, '%', name, " is defined twice");
+    if (!values_.emplace(name, value).second)
+      Fail(ErrorKind::kInvalidIr, '%', name, " is defined twice");
     builder_.SetName(value, UserName(name));
   }
 
   void ParseParameter() {
     const Token start = token_;
-    if (UserName(start.text) != start.text) Expected("a parameter's name, without a dot or a number alone");
+    if (UserName(start.text) != start.text)
+      Expected("a parameter's name, without a dot or a number alone");
     const std::string name = Expect(TokenKind::kValue, "a parameter");
     Expect(":");
     const auto* const word = std::ranges::find(kDirectionNames, token_.text);
@@ -273,7 +275,8 @@ class Parser {
     for (size_t i = 0; i < results.size(); ++i) {
       const Type& type = builder_.kernel().type(values[i]);
       if (results[i].type.value_or(type) != type) {
-        Fail(ErrorKind::kInvalidIr, name, " gives ", type, ", not ", results[i].type.value_or(type));
+        Fail(ErrorKind::kInvalidIr, name, " gives ", type, ", not ",
+             results[i].type.value_or(type));
       }
       Define(results[i].name, values[i]);
     }

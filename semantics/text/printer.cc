@@ -105,8 +105,8 @@ class Printer {
       if (at.in_ir_text) return;
       const auto [file, is_new] = file_numbers_.emplace(at.file, file_numbers_.size());
       if (is_new) files_ += StrCat("file ", file->second, ' ', Quote(kernel_.files[at.file]), '\n');
-      out_ << word << file->second << ':' << at.line << ':' << at.column << ':' << at.end_line << ':'
-           << at.end_column;
+      out_ << word << file->second << ':' << at.line << ':' << at.column << ':' << at.end_line
+           << ':' << at.end_column;
       id = at.caller;
     }
   }

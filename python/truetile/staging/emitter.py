@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from truetile import _core
@@ -20,7 +21,8 @@ class Type(NamedTuple):
 INDEX = Type("scalar", "index")
 
 
-class Value(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Value:
     id: int
     type: Type
     constant: "Number | None"

@@ -75,7 +75,9 @@ class Evaluator:
         frame = self.frame
         frame.node = node
         if node not in frame.locations:
-            frame.locations[node] = self.ir.add_location(frame.source.span(node), frame.call_location)
+            frame.locations[node] = self.ir.add_location(
+                frame.source.span(node), frame.call_location
+            )
         self.ir.location = frame.locations[node]
 
     def bind(self, name: str, value: Any) -> None:

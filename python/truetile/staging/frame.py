@@ -21,4 +21,5 @@ class Frame:
     locations: dict[ast.AST, int] = field(default_factory=dict)
 
     def location(self) -> Location:
-        return Location(*self.source.span(self.node), self.caller and self.caller.location())
+        caller = self.caller.location() if self.caller else None
+        return Location(*self.source.span(self.node), caller)

@@ -64,6 +64,10 @@ def _one_sided(ir: Emitter, value: Any) -> Any:
     return Unavailable("is a tensor that only some paths make") if hidden else value
 
 
+def _undefined(ir: Emitter, parts: Iterable[Index]) -> list[Value]:
+    return [ir.undefined(type_of(part)) for part in parts]
+
+
 def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> None:
     ir, frame, language = stager.ir, stager.frame, stager.language
     before = frame.names
@@ -92,7 +96,7 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
                 parts = join.pick(join.value)
                 yields[bound] += parts
                 with ir.inside(regions[1 - bound]):
-                    yields[1 - bound] += [ir.undefined(type_of(part)) for part in parts]
+                    yields[1 - bound] += _undefined(ir, parts)
         elif (form := language.common_form(*values)) is None:
             frame.names[name] = next(
                 (value for value in values if isinstance(value, Unavailable)), _clash(statement)
@@ -150,6 +154,12 @@ class _Attempt:
         end, language, plan = self.stager.frame.names, self.stager.language, self.plan
         holds = True
         yields: dict[str, list[Index]] = {}
+        # A name that some iterations bind must keep its value through the others.
+        for name in sorted((carried & end.keys()) - self.head.keys()):
+            join = _one_sided(self.stager.ir, end[name])
+            if isinstance(join, _Join):
+                self.before[name] = join.rebuild(_undefined(self.stager.ir, join.pick(join.value)))
+                holds = False
         for name in sorted(carried & self.head.keys()):
             value = end.get(name, _UNBOUND)
             if name not in self.joins and (
@@ -159,7 +169,9 @@ class _Attempt:
             form = language.common_form(self.head[name], value)
             if form is None:
                 plan.forms.pop(name, None)
-                plan.clashes[name] = value if isinstance(value, Unavailable) else _clash(self.statement)
+                plan.clashes[name] = (
+                    value if isinstance(value, Unavailable) else _clash(self.statement)
+                )
                 holds = False
                 continue
             with self.stager.ir.inside(region):
@@ -173,7 +185,9 @@ class _Attempt:
                 yields[name] = self.joins[name].pick(value)
         return [part for name in self.joins for part in yields[name]] if holds else None
 
-    def add_results(self, regions: Sequence[int], live: Names, yields: list[Index]) -> dict[str, Any]:
+    def add_results(
+        self, regions: Sequence[int], live: Names, yields: list[Index]
+    ) -> dict[str, Any]:
         """Also carries what only the code after the loop reads. Gives the other names after it."""
         stager, ir = self.stager, self.stager.ir
         end = stager.frame.names
@@ -191,7 +205,7 @@ class _Attempt:
                 join = after[name] = _one_sided(ir, last)
                 if not isinstance(join, _Join):
                     continue
-                initial = [ir.undefined(type_of(part)) for part in join.pick(last)]
+                initial = [*_undefined(ir, join.pick(last))]
             self.joins[name] = join
             self.initial += initial
             yields += join.pick(last)

@@ -25,7 +25,7 @@ class Liveness:
 
     def __init__(self, function: ast.FunctionDef) -> None:
         self.after: dict[ast.stmt, Names] = {}
-        # What an iteration of a loop may read before it assigns it.
+        # What may be read, in an iteration of a loop or after it, before that iteration assigns it.
         self.carried_into: dict[ast.stmt, Names] = {}
         self._effects: dict[ast.stmt, tuple[Names, Names]] = {}
         self._visit(function.body, frozenset())
@@ -73,11 +73,14 @@ class Liveness:
                     self._visit(body, live)
                     self._visit(orelse, live)
                 case ast.For(target, _, body):
-                    self.carried_into[statement] = self._total(body)[0] - assigned_names([target])
-                    self._visit(body, live | self.carried_into[statement])
+                    reads, assigns = self._total(body)
+                    carried = (reads | (live - assigns)) - assigned_names([target])
+                    self.carried_into[statement] = carried
+                    self._visit(body, live | carried)
                 case ast.While(_, body):
-                    self.carried_into[statement] = self._effect(statement)[0]
-                    self._visit(body, live | self.carried_into[statement])
+                    carried = self._effect(statement)[0] | (live - self._total(body)[1])
+                    self.carried_into[statement] = carried
+                    self._visit(body, live | carried)
                 case ast.With(_, body):
                     self._visit(body, live)
             reads, assigns = self._effect(statement)

@@ -47,13 +47,15 @@ class Stager(Evaluator):
         except RecursionError:
             refusal = Unsupported("this code is nested too deeply for Python's recursion limit")
         location = self.frame.location()
-        raise KernelError([Finding(refusal.code, "error", str(refusal), location, help=refusal.advice)])
+        raise KernelError(
+            [Finding(refusal.code, "error", str(refusal), location, help=refusal.advice)]
+        )
 
     def reserve(self, statements: int) -> None:
         """Refuses at once if this many more statements would pass the limit."""
         if statements > self._statements_left:
             raise Unsupported(
-                f"unrolled and inlined, this kernel is past the limit of {MAX_STATEMENTS} statements"
+                f"unrolled, this kernel is past the limit of {MAX_STATEMENTS} statements"
             )
 
     def inline(
@@ -61,7 +63,9 @@ class Stager(Evaluator):
     ) -> Any:
         """Stages a function's body in place, and gives what it returns."""
         if self._depth == MAX_NESTING:
-            raise Unsupported(f"calls are nested past the limit of {MAX_NESTING}; is this recursion?")
+            raise Unsupported(
+                f"calls are nested past the limit of {MAX_NESTING}; is this recursion?"
+            )
         caller, location = self.frame, self.ir.location
         is_entry = self._depth == 0
         self.frame = Frame(

@@ -109,7 +109,9 @@ def declared_parameter(name: str, annotation: Any, location: Location | None) ->
     shape, dtype, *details = annotation.items
     if any(getattr(detail, "name", None) != "ND" for detail in details):
         raise Unsupported(f"a layout or view in the annotation of {name} is not implemented")
-    return Parameter(name, False, ir_dtype(dtype), _shape(name, shape), annotation.direction, location)
+    return Parameter(
+        name, False, ir_dtype(dtype), _shape(name, shape), annotation.direction, location
+    )
 
 
 def _shape(name: str, shape: Any) -> tuple[int | str | None, ...] | None:

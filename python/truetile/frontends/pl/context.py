@@ -63,7 +63,11 @@ class Context:
         return self.result(tile, self.padded(tile)) if tile.has_live_tail else tile
 
     def load(
-        self, tensor: Tensor, offsets: Sequence[Extent], shape: Sequence[Extent], valid: Sequence[Extent]
+        self,
+        tensor: Tensor,
+        offsets: Sequence[Extent],
+        shape: Sequence[Extent],
+        valid: Sequence[Extent],
     ) -> Tile:
         capacity = self.scalars.static_shape(shape)
         value = self.ir.op(

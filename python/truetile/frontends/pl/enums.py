@@ -15,7 +15,9 @@ Level = Enum(
     "L2CACHE PROCESSOR UMA NODE POD CLOS1 CLOS2",
 )
 MaskPattern = IntEnum("MaskPattern", "P0101 P1010 P0001 P0010 P0100 P1000 P1111")
-MemorySpace = Enum("MemorySpace", "DDR Vec Mat Left Right Acc Bias LeftScale RightScale ScalarLocal")
+MemorySpace = Enum(
+    "MemorySpace", "DDR Vec Mat Left Right Acc Bias LeftScale RightScale ScalarLocal"
+)
 PadValue = Enum("PadValue", "null zero max min")
 PipeType = Enum("PipeType", "MTE1 MTE2 MTE3 M V S FIX ALL")
 Role = Enum("Role", "Orchestrator SubWorker")

@@ -6,8 +6,8 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any
 
-from truetile.findings import Finding, Location
 from truetile.errors import KernelError
+from truetile.findings import Finding, Location
 from truetile.frontends.pl import tasks
 from truetile.frontends.pl.annotations import Annotation, declared_parameter, ir_dtype
 from truetile.frontends.pl.context import Context
@@ -73,7 +73,9 @@ class Function(Kernel, KernelFunction):
             self._require_implemented()
             for name in self._signature.parameters:
                 if name not in nodes:
-                    raise Invalid(f"a kernel cannot take a variable number of arguments, as {name} does")
+                    raise Invalid(
+                        f"a kernel cannot take a variable number of arguments, as {name} does"
+                    )
                 location = Location(*self.source.span(nodes[name]))
                 declared.append(declared_parameter(name, self._annotation(name), location))
         except Refusal as refusal:
@@ -82,7 +84,9 @@ class Function(Kernel, KernelFunction):
 
     def _require_implemented(self) -> None:
         if self._missing:
-            raise Unsupported(f"{self.name} needs {self._missing}, which truetile does not implement")
+            raise Unsupported(
+                f"{self.name} needs {self._missing}, which truetile does not implement"
+            )
 
     def lower_as(self, parameters: Sequence[Parameter]) -> Program:
         start = perf_counter()
@@ -134,7 +138,9 @@ def _add_parameter(c: Context, language: Pl, parameter: Parameter, declared: Par
     c.ir.location = c.ir.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
     shape = tuple(extent if isinstance(extent, int) else -1 for extent in parameter.shape)
     kind = "scalar" if parameter.is_scalar else "view"
-    value = c.ir.parameter(parameter.name, Type(kind, dtype, shape), parameter.direction, c.ir.location)
+    value = c.ir.parameter(
+        parameter.name, Type(kind, dtype, shape), parameter.direction, c.ir.location
+    )
     if parameter.is_scalar:
         return Scalar(value)
     extents: list[Extent] = [

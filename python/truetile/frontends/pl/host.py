@@ -38,20 +38,31 @@ class Compiled:
     def from_dir(folder: str | Path) -> "Compiled":
         compiled = Compiled._by_folder.get(Path(folder).resolve())
         if compiled is None:
-            raise InputError(f"{folder} was not compiled in this process, so truetile cannot run it")
+            raise InputError(
+                f"{folder} was not compiled in this process, so truetile cannot run it"
+            )
         return compiled
 
     @property
     def output_dir(self) -> Path:
         """Scripts save their data here, so it is made under build_output, as upstream's is."""
         if self._folder is None:
-            self._folder = Path(tempfile.mkdtemp(prefix=f"{self._kernel.name}_", dir=_build_output()))
+            self._folder = Path(
+                tempfile.mkdtemp(prefix=f"{self._kernel.name}_", dir=_build_output())
+            )
             Compiled._by_folder[self._folder.resolve()] = self
         return self._folder
 
     def _program_for(self, given: Mapping[str, Any]) -> Program:
-        tensors = {p.name: given[p.name] for p in self._kernel.parameters if p.name in given and not p.is_scalar}
-        key = tuple((n, str(getattr(t, "dtype", t)), tuple(getattr(t, "shape", ()))) for n, t in tensors.items())
+        tensors = {
+            p.name: given[p.name]
+            for p in self._kernel.parameters
+            if p.name in given and not p.is_scalar
+        }
+        key = tuple(
+            (n, str(getattr(t, "dtype", t)), tuple(getattr(t, "shape", ())))
+            for n, t in tensors.items()
+        )
         if key not in self._programs:
             self._programs[key] = current_session().lower(self._kernel, tensors)
         return self._programs[key]
@@ -120,10 +131,16 @@ class Jit:
     extern = staticmethod(_decorator(missing="an external C++ kernel (pl.jit.extern)"))
 
 
-def function(body: Callable[..., Any] | None = None, *, type: Any = None, level: Any = None, **options: Any) -> Any:
+def function(
+    body: Callable[..., Any] | None = None, *, type: Any = None, level: Any = None, **options: Any
+) -> Any:
     """pl.function"""
     level_name = getattr(level, "name", "CHIP")
-    is_core = getattr(type, "name", None) in _CORE_TYPES or level_name in ("CORE_GROUP", "AIC", "AIV")
+    is_core = getattr(type, "name", None) in _CORE_TYPES or level_name in (
+        "CORE_GROUP",
+        "AIC",
+        "AIV",
+    )
     missing = None if is_core or level_name == "CHIP" else f"several ranks (the level {level_name})"
 
     def decorate(body: Callable[..., Any]) -> JITFunction:

@@ -45,7 +45,10 @@ class Pl(Language):
         if isinstance(callee, KernelFunction):
             return callee.stage_call(self._c, args, named)
         if callee in (builtins.min, builtins.max) and holds_symbolic(args):
-            raise Invalid(f"Python's {callee.__name__} cannot take a run-time value", f"use pl.{callee.__name__}")
+            raise Invalid(
+                f"Python's {callee.__name__} cannot take a run-time value",
+                f"use pl.{callee.__name__}",
+            )
         name = op_name(callee)
         if name is None:
             return NotImplemented
@@ -116,7 +119,9 @@ class Pl(Language):
         stager.at(item.context_expr)
         if isinstance(manager, Task):
             live = stager.frame.source.liveness.after[statement]
-            task = tasks.stage_scope(self._c, manager, live, lambda: stager.with_body(statement, item))
+            task = tasks.stage_scope(
+                self._c, manager, live, lambda: stager.with_body(statement, item)
+            )
             if item.optional_vars:
                 stager.assign(item.optional_vars, task)
         elif isinstance(manager, Hint) and not item.optional_vars:

@@ -21,9 +21,11 @@ def _call_of(c: Context, name: str, statement: ast.stmt) -> ast.Call | None:
 
 
 class _Carries:
-    """The explicit form: `init_values` names the carried values, and a last `pl.yield_` sets them."""
+    """The explicit form: `init_values` names the carried values, and `pl.yield_` sets them."""
 
-    def __init__(self, c: Context, statement: ast.For, target: ast.expr, initial: tuple[Any, ...]) -> None:
+    def __init__(
+        self, c: Context, statement: ast.For, target: ast.expr, initial: tuple[Any, ...]
+    ) -> None:
         self._c, self._target, self._last = c, target, statement.body[-1]
         items = target.elts if isinstance(target, ast.Tuple) else [target]
         self._ordered = [item.id for item in items if isinstance(item, ast.Name)]
@@ -51,7 +53,9 @@ class _Carries:
         stager = self._c.stager
         values = [stager.frame.names[name] for name in self._ordered]
         if isinstance(self._last, ast.Assign | ast.AnnAssign):
-            target = self._last.targets[0] if isinstance(self._last, ast.Assign) else self._last.target
+            target = (
+                self._last.targets[0] if isinstance(self._last, ast.Assign) else self._last.target
+            )
             stager.assign(target, values if isinstance(target, ast.Tuple) else values[0])
 
 

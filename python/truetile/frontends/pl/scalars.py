@@ -32,7 +32,14 @@ _BINARY = {
     ast.LShift: "shl",
     ast.RShift: "shr",
 }
-_PREDICATES = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+_PREDICATES = {
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
 
 
 def is_number(value: Any) -> bool:
@@ -40,11 +47,19 @@ def is_number(value: Any) -> bool:
 
 
 def literal_dtype(number: Any) -> str:
-    return "bool" if isinstance(number, bool) else "index" if isinstance(number, Integral) else "f32"
+    return (
+        "bool" if isinstance(number, bool) else "index" if isinstance(number, Integral) else "f32"
+    )
 
 
 def dtype_of(value: Any) -> str | None:
-    return value.dtype if isinstance(value, Scalar) else literal_dtype(value) if is_number(value) else None
+    return (
+        value.dtype
+        if isinstance(value, Scalar)
+        else literal_dtype(value)
+        if is_number(value)
+        else None
+    )
 
 
 def wider(a: str, b: str) -> str:
@@ -87,7 +102,9 @@ class Scalars:
         if scalar.dtype == dtype:
             return scalar
         if dtype in dtypes.INTEGERS and scalar.dtype in dtypes.FLOATS:
-            return Scalar(self._ir.op("cast", scalar.value, to=dtype, round="zero", overflow="saturate"))
+            return Scalar(
+                self._ir.op("cast", scalar.value, to=dtype, round="zero", overflow="saturate")
+            )
         result = self._ir.op("cast", scalar.value, to=dtype)
         keeps_value = dtype in ("index", "i64") and scalar.dtype != "u64"
         return Scalar(result, self._polynomial(scalar) if keeps_value else None)
@@ -100,7 +117,9 @@ class Scalars:
         if scalar.value.constant is not None and scalar.dtype == "index":
             return self.literal(scalar.value.constant, dtype)
         if not same_category(scalar.dtype, dtype):
-            raise Invalid(f"{describe(scalar)} meets elements of {dtype}", "convert it with pl.cast")
+            raise Invalid(
+                f"{describe(scalar)} meets elements of {dtype}", "convert it with pl.cast"
+            )
         return self.cast(scalar, dtype)
 
     def truth(self, value: Any) -> Value:
@@ -110,7 +129,9 @@ class Scalars:
     def binary(self, op: str, left: Any, right: Any) -> Scalar:
         a, b = self._promote(left, right)
         if op == "div" and a.dtype not in dtypes.FLOATS:
-            raise Unsupported("/ on integer scalars is not implemented", "use //, or cast to a float")
+            raise Unsupported(
+                "/ on integer scalars is not implemented", "use //, or cast to a float"
+            )
         result = self._ir.op(op, a.value, b.value)
         if a.dtype in dtypes.FLOATS or result.constant is not None:
             return Scalar(result)
@@ -120,7 +141,8 @@ class Scalars:
             polynomial = _combine(op, *operands)
             if len(polynomial) <= self._MAX_TERMS:
                 return Scalar(result, polynomial)
-        return Scalar(result, self._unknown((op, a.dtype, *(frozenset(p.items()) for p in operands))))
+        left_terms, right_terms = (frozenset(p.items()) for p in operands)
+        return Scalar(result, self._unknown((op, a.dtype, left_terms, right_terms)))
 
     def operator(self, operator: ast.AST, *operands: Any) -> Scalar:
         kind: Any = type(operator)
@@ -134,7 +156,9 @@ class Scalars:
         if kind is ast.UAdd:
             return self.of(operands[0])
         if kind in (ast.USub, ast.Invert):
-            return Scalar(self._ir.op("neg" if kind is ast.USub else "not", self.of(operands[0]).value))
+            return Scalar(
+                self._ir.op("neg" if kind is ast.USub else "not", self.of(operands[0]).value)
+            )
         raise Unsupported(f"the operator {kind.__name__} on run-time values is not implemented")
 
     def extent(self, value: Any) -> Extent:

@@ -27,7 +27,9 @@ def _window(c: Context, source: Tensor | Tile, key: Any) -> _Window:
             if term.step is not None:
                 raise Invalid("a slice cannot have a step")
             start = 0 if term.start is None else c.scalars.extent(term.start)
-            size = c.scalars.difference(extent if term.stop is None else c.scalars.extent(term.stop), start)
+            size = c.scalars.difference(
+                extent if term.stop is None else c.scalars.extent(term.stop), start
+            )
         else:
             start = c.scalars.extent(term)
             window.dropped.append(axis)

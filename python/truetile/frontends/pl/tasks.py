@@ -45,7 +45,9 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
     return Scalar(ir.emit("launch", blocks, task.after, regions=[region], name=task.name)[0])
 
 
-def stage_scope(c: Context, task: Task, live: Iterable[str], stage_body: Callable[[], None]) -> Scalar:
+def stage_scope(
+    c: Context, task: Task, live: Iterable[str], stage_body: Callable[[], None]
+) -> Scalar:
     """A task written in place. Of the names that it binds, those in `live` are used after it."""
     frame = c.stager.frame
     before = dict(frame.names)

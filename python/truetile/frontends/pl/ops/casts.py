@@ -22,7 +22,14 @@ _MODES = {
 }
 
 # The device saturates a cast to an integer, except for these pairs.
-_WRAPPING = {("f16", "i8"), ("f16", "u8"), ("f16", "i16"), ("f32", "i16"), ("i64", "i32"), ("i32", "i16")}
+_WRAPPING = {
+    ("f16", "i8"),
+    ("f16", "u8"),
+    ("f16", "i16"),
+    ("f32", "i16"),
+    ("i64", "i32"),
+    ("i32", "i16"),
+}
 
 
 def _rounding(mode: Any) -> str:

@@ -46,7 +46,9 @@ def _range(kind: str, c: Context, *bounds: Any, init_values: Any = None) -> Rang
     if not 1 <= len(bounds) <= 3:
         raise Invalid("a loop takes (stop), (start, stop) or (start, stop, step)")
     full = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    return Range(kind, c.scalars.extents(full), None if init_values is None else _initial(init_values))
+    return Range(
+        kind, c.scalars.extents(full), None if init_values is None else _initial(init_values)
+    )
 
 
 family(_range, {"range": ("range",), "parallel": ("parallel",)})
@@ -145,7 +147,12 @@ def _task_invalid(c: Context) -> Scalar:
 
 @op("system.syncall")
 def _syncall(
-    c: Context, *, core_type: Any = "mix", mode: Any = "hard", gm_workspace: Any = None, used_cores: Any = None
+    c: Context,
+    *,
+    core_type: Any = "mix",
+    mode: Any = "hard",
+    gm_workspace: Any = None,
+    used_cores: Any = None,
 ) -> None:
     c.require_core()
     c.ir.emit("barrier")

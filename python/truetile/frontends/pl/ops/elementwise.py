@@ -35,14 +35,18 @@ def _operands(c: Context, lhs: Any, rhs: Any) -> tuple[Tile, Value]:
         # Along an axis where the left repeats, the right has the say.
         b = c.operand(b)
         valid = [
-            a.valid[axis] if -axis <= len(a.shape) and a.shape[axis] == shape[axis] else b.valid[axis]
+            a.valid[axis]
+            if -axis <= len(a.shape) and a.shape[axis] == shape[axis]
+            else b.valid[axis]
             for axis in range(-len(shape), 0)
         ]
         a = c.cropped(a, c.broadcast(a.value, shape), valid)
     return a, c.broadcast(b.value, shape)
 
 
-def binary(name: str, c: Context, lhs: Any, rhs: Any, tmp: Any = None, high_precision: Any = False) -> Any:
+def binary(
+    name: str, c: Context, lhs: Any, rhs: Any, tmp: Any = None, high_precision: Any = False
+) -> Any:
     if dtype_of(lhs) is not None and dtype_of(rhs) is not None:
         return c.scalars.binary(name, lhs, rhs)
     a, b = _operands(c, lhs, rhs)
@@ -82,7 +86,9 @@ def unary(name: str, c: Context, x: Any, tmp: Any = None, high_precision: Any = 
     return c.result(tile, c.ir.op(name, tile.value))
 
 
-family(unary, {name: (name,) for name in ("neg", "abs", "exp", "log", "sqrt", "rsqrt", "sin", "cos")})
+family(
+    unary, {name: (name,) for name in ("neg", "abs", "exp", "log", "sqrt", "rsqrt", "sin", "cos")}
+)
 family(unary, {"not_": ("not",)})
 
 
@@ -159,6 +165,8 @@ def _compare(c: Context, lhs: Any, rhs: Any, cmp_type: Any = 0) -> Tile:
 def _select(c: Context, mask: Any, lhs: Any, rhs: Any, tmp: Any = None) -> Tile:
     condition = c.tile(mask)
     if condition.dtype != "bool":
-        raise Unsupported("a mask that did not come from pl.cmp: its encoding depends on the target")
+        raise Unsupported(
+            "a mask that did not come from pl.cmp: its encoding depends on the target"
+        )
     a, b = _operands(c, lhs, rhs)
     return c.cropped(a, c.ir.op("select", condition.value, a.value, b), a.valid)

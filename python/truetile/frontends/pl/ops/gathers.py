@@ -106,7 +106,9 @@ def _scatter(
         group, pick = _pattern(mask_pattern, place)
         *rows, columns = place.shape
         if values.shape != (*rows, columns // group):
-            raise Invalid(f"{describe(values)} does not fill 1 in {group} columns of {describe(place)}")
+            raise Invalid(
+                f"{describe(values)} does not fill 1 in {group} columns of {describe(place)}"
+            )
         groups = c.reshaped(place.value, (*values.shape, group))
         lane = c.reshaped(values.value, (*values.shape, 1))
         at = [0] * len(values.shape) + [pick]

@@ -21,10 +21,14 @@ def _factor(c: Context, x: Any, is_transposed: Any) -> Tile:
     return c.tile(transpose(c, tile, -2, -1)) if is_transposed else tile
 
 
-def _product(c: Context, a: Tile, b: Tile, addend: Tile | None = None, restart: Value | None = None) -> Tile:
+def _product(
+    c: Context, a: Tile, b: Tile, addend: Tile | None = None, restart: Value | None = None
+) -> Tile:
     """a @ b + addend, rounded once. Where `restart` holds, the addend is left out."""
     if a.shape[-1] != b.shape[-2]:
-        raise Invalid(f"{describe(a)} cannot be multiplied by {describe(b)}: the inner sizes differ")
+        raise Invalid(
+            f"{describe(a)} cannot be multiplied by {describe(b)}: the inner sizes differ"
+        )
     if a.dtype != b.dtype and not a.dtype[:2] == b.dtype[:2] == "f8":
         raise Invalid(f"{describe(a)} is multiplied by {describe(b)}", "convert one with pl.cast")
     try:
@@ -48,7 +52,9 @@ def _product(c: Context, a: Tile, b: Tile, addend: Tile | None = None, restart: 
             condition = c.ir.op("broadcast", restart, shape=start.type.shape)
             start = c.ir.op("select", condition, c.splat(0, to, start.type.shape), start)
     depth = indices(a.valid)[-1]
-    value = c.ir.op("contract", arranged(a, a.shape[-2:]), arranged(b, b.shape[-2:]), depth, start, to=to)
+    value = c.ir.op(
+        "contract", arranged(a, a.shape[-2:]), arranged(b, b.shape[-2:]), depth, start, to=to
+    )
     valid = (*batch, a.valid[-2], b.valid[-1])
     result = Tile(c.reshaped(value, shape), valid, a.is_explicit, is_accumulator=True)
     if isinstance(depth, int) and depth > 0:
@@ -85,7 +91,9 @@ def _matmul_acc(
 ) -> Tile:
     a, b, addend = _factor(c, lhs, a_trans), _factor(c, rhs, b_trans), c.tile(acc)
     if addend.shape[-2:] != (a.shape[-2], b.shape[-1]):
-        raise Invalid(f"{describe(addend)} cannot hold the product of {describe(a)} and {describe(b)}")
+        raise Invalid(
+            f"{describe(addend)} cannot hold the product of {describe(a)} and {describe(b)}"
+        )
     return _product(c, a, b, addend, None if init_cond is None else c.scalars.truth(init_cond))
 
 

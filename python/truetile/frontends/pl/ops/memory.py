@@ -9,7 +9,16 @@ from truetile.frontends.pl.enums import AtomicType, member_name
 from truetile.frontends.pl.ops.shapes import transpose as transposed
 from truetile.frontends.pl.ops.shapes import view_as, with_rank, with_shape
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Array, Extents, Scalar, Tensor, Tile, describe, indices, show
+from truetile.frontends.pl.values import (
+    Array,
+    Extents,
+    Scalar,
+    Tensor,
+    Tile,
+    describe,
+    indices,
+    show,
+)
 from truetile.staging.refusal import Invalid, Unsupported
 
 
@@ -20,7 +29,9 @@ def _valid_in_window(
     otherwise an overrun is for the run to report."""
     return tuple(
         size if end == extent and not clamp else c.scalars.remaining(end, offset, size)
-        for extent, end, offset, size in zip(source.shape, source.valid, offsets, wanted, strict=True)
+        for extent, end, offset, size in zip(
+            source.shape, source.valid, offsets, wanted, strict=True
+        )
     )
 
 
@@ -36,7 +47,9 @@ def window(
     if isinstance(source, Tile):
         capacity = c.scalars.static_shape(sizes)
         value = c.ir.op("extract", source.value, indices(starts), indices(wanted), shape=capacity)
-        return replace(source, value=value, valid=valid, has_live_tail=source.has_live_tail and valid != sizes)
+        return replace(
+            source, value=value, valid=valid, has_live_tail=source.has_live_tail and valid != sizes
+        )
     if c.core:
         return c.load(source, starts, sizes, valid)
     return Tensor(c.ir.op("view.slice", source.view, indices(starts), indices(sizes)), sizes, valid)
@@ -134,8 +147,13 @@ def _store(
         if len(box) != len(tile.shape) and tile.is_whole:
             tile = with_shape(c, tile, c.scalars.static_shape(box))
         tile = with_rank(c, tile, len(box))
-        if any(isinstance(a, int) and isinstance(b, int) and a < b for a, b in zip(box, tile.valid, strict=True)):
-            raise Unsupported(f"shapes is {show(box)}, but the tile's valid shape is {show(tile.valid)}")
+        if any(
+            isinstance(a, int) and isinstance(b, int) and a < b
+            for a, b in zip(box, tile.valid, strict=True)
+        ):
+            raise Unsupported(
+                f"shapes is {show(box)}, but the tile's valid shape is {show(tile.valid)}"
+            )
     return assemble(c, tensor, tile, offsets, atomic=atomic)
 
 

@@ -8,7 +8,16 @@ from typing import Any
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import PadValue, member_name
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Extent, Extents, Scalar, Tensor, Tile, describe, indices, show
+from truetile.frontends.pl.values import (
+    Extent,
+    Extents,
+    Scalar,
+    Tensor,
+    Tile,
+    describe,
+    indices,
+    show,
+)
 from truetile.staging.refusal import Invalid
 
 
@@ -32,7 +41,11 @@ def _valid_after_reshape(source: Tensor | Tile, shape: Extents) -> Extents:
         return shape
     if 0 in valid:
         return (0,) * len(shape)
-    kept = [(extent, count) for extent, count in zip(old, valid, strict=True) if (extent, count) != (1, 1)]
+    kept = [
+        (extent, count)
+        for extent, count in zip(old, valid, strict=True)
+        if (extent, count) != (1, 1)
+    ]
     if [extent for extent, _ in kept if extent != 1] == [extent for extent in shape if extent != 1]:
         counts = [count for extent, count in kept if extent != 1]
         units = [count for extent, count in kept if extent == 1]
@@ -47,12 +60,16 @@ def _valid_after_reshape(source: Tensor | Tile, shape: Extents) -> Extents:
         count = valid[free]
         for axis, extent in enumerate(new):
             unit = prod(new[axis + 1 :])
-            if isinstance(count, int) and count * step % unit == 0 and count * step <= extent * unit:
+            if (
+                isinstance(count, int)
+                and count * step % unit == 0
+                and count * step <= extent * unit
+            ):
                 return (1,) * axis + (count * step // unit, *new[axis + 1 :])
             if unit == step and extent == old[free]:
                 return (1,) * axis + (count, *new[axis + 1 :])
     raise Invalid(
-        f"the valid shape {show(valid)} of {describe(source)} is not a box in the shape {show(shape)}",
+        f"the valid shape {show(valid)} of {describe(source)} is not a box in {show(shape)}",
         "reshape first, and narrow the valid shape afterwards",
     )
 
@@ -60,7 +77,9 @@ def _valid_after_reshape(source: Tensor | Tile, shape: Extents) -> Extents:
 def with_shape(c: Context, tile: Tile, shape: tuple[int, ...]) -> Tile:
     if prod(shape) != prod(tile.shape):
         raise Invalid(f"{describe(tile)} does not have the number of elements of {show(shape)}")
-    return replace(tile, value=c.reshaped(tile.value, shape), valid=_valid_after_reshape(tile, shape))
+    return replace(
+        tile, value=c.reshaped(tile.value, shape), valid=_valid_after_reshape(tile, shape)
+    )
 
 
 def with_rank(c: Context, tile: Tile, rank: int) -> Tile:
@@ -98,7 +117,9 @@ def transpose(c: Context, x: Any, axis1: Any, axis2: Any, tmp: Any = None) -> Te
         view = c.ir.op("view.transpose", source.view, order=tuple(order))
         return Tensor(view, permuted(source.shape), permuted(source.valid))
     tile = c.operand(source)
-    return c.result(tile, c.ir.op("transpose", tile.value, order=tuple(order)), permuted(tile.valid))
+    return c.result(
+        tile, c.ir.op("transpose", tile.value, order=tuple(order)), permuted(tile.valid)
+    )
 
 
 @op("tile.transpose_view")
@@ -130,7 +151,11 @@ def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Ten
 
 def _pad_number(pad_value: Any) -> float:
     numbers = {"zero": 0.0, "max": inf, "min": -inf}
-    number = pad_value if isinstance(pad_value, int | float) else numbers.get(member_name(pad_value, PadValue))
+    number = (
+        pad_value
+        if isinstance(pad_value, int | float)
+        else numbers.get(member_name(pad_value, PadValue))
+    )
     if number not in numbers.values():
         raise Invalid(f"padding is zero, max or min, not {describe(pad_value)}")
     return float(number or 0)

@@ -43,7 +43,9 @@ def _sort32(c: Context, x: Any, idx: Any) -> Tile:
     keys, numbers = _keys(c, x), c.tile(idx)
     rows, columns = keys.shape
     if numbers.shape not in (keys.shape, (1, columns)) or numbers.dtype not in ("u32", "i32"):
-        raise Invalid(f"{describe(keys)} needs 32-bit indices in its shape, not {describe(numbers)}")
+        raise Invalid(
+            f"{describe(keys)} needs 32-bit indices in its shape, not {describe(numbers)}"
+        )
     if columns % _RUN:
         raise Unsupported(f"sorting {columns} columns, which is not a multiple of {_RUN}")
     runs = (rows * columns // _RUN, _RUN)
@@ -74,7 +76,9 @@ def _mrgsort(
     if block_len is not None:
         length = c.scalars.static(block_len)
         if length <= 0 or length % 2 or first.shape[1] % (_LISTS_MERGED * length):
-            raise Invalid(f"{describe(first)} is not made of groups of four lists of {length} lanes")
+            raise Invalid(
+                f"{describe(first)} is not made of groups of four lists of {length} lanes"
+            )
         return c.result(first, _merge(c, first.value, (length,) * _LISTS_MERGED))
     if any(tile.shape[1] % 2 or tile.shape[1] == 0 for tile in lists):
         raise Invalid("a list of records has two lanes for each")

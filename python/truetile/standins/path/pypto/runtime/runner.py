@@ -1,4 +1,4 @@
-"""Runs compiled programs. The settings concern a device or the real compiler, so any is accepted."""
+"""Runs compiled programs. Settings concern a device or the real compiler, so any is accepted."""
 
 from collections.abc import Sequence
 from pathlib import Path

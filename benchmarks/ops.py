@@ -1,0 +1,112 @@
+"""Times single ops against torch, on the same threads and with the default checks.
+
+Each case is one kernel whose blocks each load their own operands, apply the op and store the
+result. torch does the same for each block's operands in turn.
+"""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from timeit import repeat
+
+import torch
+
+import truetile
+
+DTYPES = {torch.float32: "f32", torch.bfloat16: "bf16", torch.int8: "i8", torch.int32: "i32"}
+
+
+@dataclass
+class Case:
+    name: str
+    body: str  # IR from %a and %b to %c
+    inputs: list[torch.Tensor]  # the first axis is the block
+    in_torch: Callable[..., torch.Tensor]
+    result_dtype: torch.dtype = torch.float32
+
+
+def program(case: Case, result: torch.Tensor) -> truetile.Program:
+    def declare(name: str, direction: str, tensor: torch.Tensor) -> str:
+        return f"%{name}s: {direction} {DTYPES[tensor.dtype]}{list(tensor.shape)}"
+
+    named = list(zip("ab", case.inputs, strict=False))
+    parameters = [*(declare(name, "in", t) for name, t in named), declare("c", "out", result)]
+    lines = [f"kernel @case({', '.join(parameters)}) {{", f"launch {len(result)} {{ (%i: index)"]
+    for name, tensor in named:
+        box = [1, *tensor.shape[1:]]
+        lines.append(f"%{name}3 = load %{name}s, [%i, 0, 0], {box} shape={box}")
+        lines.append(f"%{name} = reshape %{name}3 shape={box[1:]}")
+    box = [1, *result.shape[1:]]
+    lines += [case.body, f"%c3 = reshape %c shape={box}", f"store %cs, %c3, [%i, 0, 0], {box}"]
+    return truetile.Program.parse("\n".join(["kir 1", *lines, "}", "}"]))
+
+
+def matmuls(blocks: int) -> Iterator[Case]:
+    def product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        return a.float() @ b.float()
+
+    n, k = 256, 512
+    for dtype, to in ((torch.bfloat16, torch.float32), (torch.int8, torch.int32)):
+        scale = 40 if dtype == torch.int8 else 1
+        for m in (16, 128):
+            a, b = ((torch.randn(blocks, *s) * scale).to(dtype) for s in ((m, k), (k, n)))
+            name, rest = f"{DTYPES[dtype]} matmul {m}x{n}x{k}", f"{k} to={DTYPES[to]}"
+            yield Case(name, f"%c = contract %a, %b, {rest}", [a, b], product, to)
+            yield Case(
+                f"{name}, b transposed",
+                f"%t = transpose %b order=[1, 0]\n%c = contract %a, %t, {rest}",
+                [a, b.mT.contiguous()],
+                lambda a, b: product(a, b.T),
+                to,
+            )
+
+
+def vector_ops(blocks: int) -> Iterator[Case]:
+    x, y = (torch.rand(blocks, 64, 1024) + 0.01 for _ in range(2))
+    yield Case("add", "%c = add %a, %b", [x, y], torch.add)
+    for name in ("exp", "log", "rsqrt"):
+        yield Case(name, f"%c = {name} %a", [x], getattr(torch, name))
+    yield Case("cast to bf16", "%c = cast %a to=bf16", [x], torch.Tensor.bfloat16, torch.bfloat16)
+    yield Case("row sum", "%c = reduce %a, 1024 by=sum axis=1", [x], lambda a: a.sum(1, True))
+    yield Case("row max", "%c = reduce %a, 1024 by=max axis=1", [x], lambda a: a.amax(1, True))
+    yield Case("prefix sum", "%c = scan %a by=sum axis=1", [x], lambda a: a.cumsum(1))
+
+
+def measure(case: Case, threads: int) -> tuple[float, float]:
+    """The best seconds for one block: ours, and torch's."""
+    blocks = list(zip(*case.inputs, strict=True))
+    expected = torch.stack([case.in_torch(*block) for block in blocks])
+    result = torch.zeros(expected.shape, dtype=case.result_dtype)
+    kernel = program(case, result)
+
+    def ours() -> None:
+        truetile.run(kernel, *case.inputs, result, threads=threads)
+
+    def theirs() -> None:
+        for block in blocks:
+            case.in_torch(*block)
+
+    rounds = [[min(repeat(side, number=1, repeat=5)) for side in (ours, theirs)] for _ in range(5)]
+    torch.testing.assert_close(result.double(), expected.double(), rtol=1e-4, atol=1e-3)
+    our_times, their_times = zip(*rounds, strict=True)
+    return min(our_times) / len(blocks), min(their_times) / len(blocks)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--blocks", type=int, default=32)
+    parser.add_argument("--only", default="", help="the cases whose names hold this text")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    torch.manual_seed(0)
+    print("| Op | truetile (us) | torch (us) | truetile / torch |\n|---|--:|--:|--:|")
+    for case in (*matmuls(options.blocks), *vector_ops(options.blocks)):
+        if options.only in case.name:
+            ours, theirs = measure(case, options.threads)
+            print(f"| {case.name} | {ours * 1e6:.0f} | {theirs * 1e6:.0f} | {ours / theirs:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

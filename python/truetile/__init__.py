@@ -1,15 +1,19 @@
 """The reference interpreter for NPU tile kernels."""
 
 from truetile._core import simd_targets
-from truetile.api import lower, run
+from truetile.api import golden, lower, run
 from truetile.errors import InputError, InternalError, KernelError, KernelWarning, TruetileError
 from truetile.findings import Finding
+from truetile.goldens.reading import Golden, read_golden
 from truetile.kernel import Kernel
+from truetile.loading import load
 from truetile.program import Program, Run
 from truetile.standins import enable_standins
+from truetile.version import __version__
 
 __all__ = [
     "Finding",
+    "Golden",
     "InputError",
     "InternalError",
     "Kernel",
@@ -18,8 +22,12 @@ __all__ = [
     "Program",
     "Run",
     "TruetileError",
+    "__version__",
     "enable_standins",
+    "golden",
+    "load",
     "lower",
+    "read_golden",
     "run",
     "simd_targets",
 ]

@@ -1,12 +1,17 @@
-"""Lowering and running from Python."""
+"""Lowering, running and making goldens from Python."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from truetile.errors import InputError
+from truetile.goldens.recording import recording
+from truetile.inputs.completion import complete_inputs
 from truetile.kernel import Kernel
 from truetile.program import Program, Run
-from truetile.session import current_session
+from truetile.session import Session, current_session
 from truetile.signature import name_arguments
 
 
@@ -27,18 +32,49 @@ def run(
 
     Raises KernelError if there is an error finding.
     """
-    session = current_session()
-    options = session.options
-    session = replace(
-        session,
-        options=replace(options, threads=threads or options.threads, simd=simd or options.simd),
-    )
+    session = _session_with(threads, simd)
     given = _by_name(kernel, args, named)
     program = session.lower(kernel, given)
     return session.run(program, session.complete(program, given))
 
 
-def _by_name(kernel: object, args: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+def golden(
+    kernel: Kernel | Program,
+    folder: str | PathLike[str],
+    inputs: Mapping[str, Any] = {},
+    *,
+    format: str = "pt",
+    seed: int = 0,
+    dims: Mapping[str, int] = {},
+    threads: int | None = None,
+    simd: str | None = None,
+) -> Run:
+    """Runs a kernel in place, as `run` does, and writes the call as a golden folder.
+
+    An input that is left out is made from `seed`, with the dynamic extents in `dims`.
+    Raises KernelError, and writes nothing, if there is an error finding.
+    """
+    session = _session_with(threads, simd)
+    given = _by_name(kernel, (), inputs)
+    with recording(Path(folder), format, seed) as recorder:
+        with session.reporting():
+            arguments = complete_inputs(kernel.parameters, given, dims, seed)
+        session = replace(session, listeners=[*session.listeners, recorder])
+        result = session.run(session.lower(kernel, arguments), arguments)
+        recorder.publish()
+    return result
+
+
+def _session_with(threads: int | None, simd: str | None) -> Session:
+    session = current_session()
+    options = session.options
+    return replace(
+        session,
+        options=replace(options, threads=threads or options.threads, simd=simd or options.simd),
+    )
+
+
+def _by_name(kernel: object, args: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(kernel, Kernel | Program):
         raise InputError(f"a kernel is needed, not {type(kernel).__name__}")
     with current_session().reporting():

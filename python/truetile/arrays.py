@@ -1,6 +1,7 @@
 """Callers' tensors and scalars as NumPy arrays. A tensor is never copied on the way in."""
 
 import ctypes
+import hashlib
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -56,6 +57,16 @@ def to_torch(array: Array) -> "torch.Tensor":
 
     integers = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
     return integers.view(getattr(torch, array.dtype.name))
+
+
+def element_bytes(array: Array) -> memoryview:
+    """The elements in row-major order. A contiguous array is not copied."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+def digest(array: Array) -> str:
+    """The SHA-256 of the elements, which no file format changes."""
+    return hashlib.sha256(element_bytes(array)).hexdigest()
 
 
 def scalar_array(value: Any, dtype: str) -> Array:

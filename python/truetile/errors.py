@@ -1,6 +1,7 @@
 """The exceptions that truetile raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from truetile import _core
 from truetile.findings import Finding
@@ -38,3 +39,16 @@ def from_core(error: _core.Error) -> TruetileError:
     if kind == "internal":
         return InternalError(f"internal error in truetile: {message}")
     return InputError(message)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Makes a failure to use a file, or an option, one InputError that starts with its name."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror or error}") from None
+    except MemoryError:
+        raise InputError(f"{source}: it does not fit in this machine's memory") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -64,17 +64,17 @@ def check_arguments(
         if parameter.name not in given:
             continue
         try:
-            if parameter.is_scalar:
-                assert parameter.dtype
-                arrays[parameter.name] = scalar_array(given[parameter.name], parameter.dtype)
-            else:
-                arrays[parameter.name] = _check_tensor(parameter, given[parameter.name], extents)
+            arrays[parameter.name] = check_argument(parameter, given[parameter.name], extents)
         except InputError as error:
             raise parameter.reject(f"the argument for {parameter.name}: {error}") from None
     return arrays
 
 
-def _check_tensor(parameter: Parameter, value: Any, extents: dict[str, int]) -> Array:
+def check_argument(parameter: Parameter, value: Any, extents: dict[str, int]) -> Array:
+    """Raises an InputError, to which the caller adds where the value came from."""
+    if parameter.is_scalar:
+        assert parameter.dtype
+        return scalar_array(value, parameter.dtype)
     array = as_array(value)
     dtype = dtypes.FROM_NUMPY[array.dtype]
     declared = parameter.dtype or dtype

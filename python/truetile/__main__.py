@@ -1,0 +1,7 @@
+"""`python -m truetile` is the `truetile` command."""
+
+import sys
+
+from truetile.cli import main
+
+sys.exit(main())

@@ -1,0 +1,166 @@
+"""The command line's grammar."""
+
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from truetile._core import simd_targets
+from truetile.limits import MAX_THREADS
+from truetile.loading import names_a_kernel
+from truetile.tensor_files import FORMATS
+from truetile.version import __version__
+
+_SCRIPT = "SCRIPT [args]"
+_KERNEL = "FILE.py:KERNEL | FILE.kir"
+
+
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    """Adds `target` and `script_args` to the options. Wrong usage exits with 2."""
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    words = arguments.words
+    if len(words) > 1 and names_a_kernel(words[0]):
+        # No script follows, so what comes after the kernel is ours too.
+        arguments = parser.parse_args([*argv[: -len(words)], *words[1:], words[0]])
+        if len(arguments.words) > 1:
+            arguments.refuse(f"unrecognized arguments: {' '.join(arguments.words[:-1])}")
+    words = arguments.words[1:] if arguments.words[:1] == ["--"] else arguments.words
+    if not words:
+        arguments.refuse("the file to work on is missing")
+    arguments.target, *arguments.script_args = words
+    if problem := _misuse(arguments):
+        arguments.refuse(problem)
+    return arguments
+
+
+def _misuse(arguments: Namespace) -> str | None:
+    is_kernel = names_a_kernel(arguments.target)
+    if arguments.command == "run" and is_kernel:
+        return (
+            f"run takes a script; for a lone kernel: truetile golden --out DIR {arguments.target}"
+        )
+    if arguments.command == "ir" and arguments.script_args:
+        return f"ir takes {_KERNEL}, not a script with arguments"
+    if arguments.command != "golden":
+        return None
+    if arguments.out is None:
+        return "--out DIR is needed" + ("" if is_kernel else ", before the script")
+    if not is_kernel and (arguments.dim or arguments.input or arguments.inputs):
+        return f"a script makes its own inputs; --dim, --input and --inputs are for {_KERNEL}"
+    if arguments.report and arguments.report.resolve().is_relative_to(arguments.out.resolve()):
+        return "the report cannot go inside the golden's folder, which is replaced whole"
+    return None
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="truetile",
+        description="The exact reference interpreter for NPU tile kernels.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"truetile {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add_command(name: str, summary: str, usage: str) -> ArgumentParser:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            prog=f"truetile {name}",
+            usage=f"%(prog)s [options] {usage}",
+            allow_abbrev=False,
+        )
+        command.add_argument("words", nargs=REMAINDER, metavar="TARGET", help="as in the usage")
+        command.set_defaults(refuse=command.error)
+        _add_shared_options(command)
+        return command
+
+    add_command("run", "Run a script as python would, with its kernels interpreted.", _SCRIPT)
+    golden = add_command(
+        "golden",
+        "Write the inputs and exact outputs of a script's kernel calls, or of one kernel.",
+        f"--out DIR ({_SCRIPT} | {_KERNEL})",
+    )
+    golden.add_argument("--out", type=Path, metavar="DIR", help="the folder to write")
+    golden.add_argument(
+        "--format",
+        choices=FORMATS,
+        default="pt",
+        help="the type of file (default: pt, needs torch)",
+    )
+    _add_input_options(golden)
+    _add_input_options(add_command("ir", "Print a kernel's IR.", f"({_KERNEL})"))
+    return parser
+
+
+def _add_shared_options(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--threads",
+        type=_integer_up_to(MAX_THREADS),
+        default=0,
+        metavar="N",
+        help="how many threads run a kernel (default: 0, every core)",
+    )
+    command.add_argument(
+        "--simd",
+        choices=["best", "scalar", *simd_targets()],
+        default="best",
+        help="the vector instructions to use; scalar is the plain reference (default: best)",
+    )
+    command.add_argument(
+        "--seed",
+        type=_integer_up_to(2**32 - 1),  # NumPy's limit
+        default=0,
+        metavar="N",
+        help="seeds Python, NumPy, torch and made-up inputs (default: 0)",
+    )
+    command.add_argument(
+        "--report", type=Path, metavar="FILE", help="write runs and findings as JSON"
+    )
+
+
+def _add_input_options(command: ArgumentParser) -> None:
+    group = command.add_argument_group(f"inputs, for {_KERNEL}")
+    group.add_argument(
+        "--dim",
+        type=_dimension,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="a dynamic extent; a nameless one is PARAMETER.AXIS",
+    )
+    group.add_argument(
+        "--input",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one argument: a tensor file, or a number for a scalar",
+    )
+    group.add_argument(
+        "--inputs",
+        type=Path,
+        metavar="PATH",
+        help="a golden, a folder of files named after parameters, or a file of named tensors",
+    )
+
+
+def _integer_up_to(limit: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if not text.isdecimal() or int(text) > limit:
+            raise ArgumentTypeError(f"{text} is not a whole number from 0 to {limit}")
+        return int(text)
+
+    return integer
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise ArgumentTypeError(f"{text} does not have the form NAME=VALUE")
+    return name, value
+
+
+def _dimension(text: str) -> tuple[str, int]:
+    name, value = _assignment(text)
+    return name, _integer_up_to(2**63 - 1)(value)

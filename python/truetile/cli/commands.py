@@ -1,0 +1,86 @@
+"""What each command does. Each gives an exit code or raises a TruetileError."""
+
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+
+from truetile import dtypes
+from truetile.arrays import Array
+from truetile.cli.exits import FAILED, FINE
+from truetile.cli.script import load_kernel, run_script
+from truetile.cli.terminal import Terminal
+from truetile.goldens.recording import recording
+from truetile.inputs.completion import complete_inputs
+from truetile.inputs.given import read_inputs
+from truetile.kernel import Kernel
+from truetile.loading import names_a_kernel
+from truetile.program import Program
+from truetile.session import current_session, use_session
+
+
+def run(arguments: Namespace, terminal: Terminal) -> int:
+    return run_script(arguments.target, arguments.script_args, arguments.seed, terminal)
+
+
+def golden(arguments: Namespace, terminal: Terminal) -> int:
+    session = current_session()
+    with recording(arguments.out, arguments.format, arguments.seed) as recorder:
+        recorded = replace(session, listeners=[*session.listeners, recorder])
+        if names_a_kernel(arguments.target):
+            # Calls that the file makes as it is imported are not the one that was asked for.
+            kernel, given = _kernel_and_inputs(arguments, terminal)
+            with use_session(recorded):
+                _call(kernel, given, arguments, terminal)
+            code = FINE
+        else:
+            with use_session(recorded):
+                code = run(arguments, terminal)
+        if code != FINE or terminal.saw_error_finding:
+            terminal.show_note("the run failed, so no golden is written")
+            return code or FAILED
+        recorder.publish()
+    calls = "1 kernel call" if recorder.calls == 1 else f"{recorder.calls} kernel calls"
+    terminal.show(f"wrote the golden of {calls} to {arguments.out}")
+    return FINE
+
+
+def ir(arguments: Namespace, terminal: Terminal) -> int:
+    kernel, given = _kernel_and_inputs(arguments, terminal)
+    program = current_session().lower(kernel, given, dict(arguments.dim))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `| head` ends it quietly
+    sys.stdout.buffer.write(str(program).encode())  # a .kir file is UTF-8 in every locale
+    return FINE
+
+
+COMMANDS: dict[str, Callable[[Namespace, Terminal], int]] = {"run": run, "golden": golden, "ir": ir}
+
+
+def _kernel_and_inputs(
+    arguments: Namespace, terminal: Terminal
+) -> tuple[Kernel | Program, dict[str, Array]]:
+    kernel = load_kernel(arguments.target, arguments.seed, terminal)
+    singles, dims = dict(arguments.input), dict(arguments.dim)
+    return kernel, read_inputs(kernel.parameters, arguments.inputs, singles, dims)
+
+
+def _call(
+    kernel: Kernel | Program, given: dict[str, Array], arguments: Namespace, terminal: Terminal
+) -> None:
+    session = current_session()
+    inputs = complete_inputs(kernel.parameters, given, dict(arguments.dim), arguments.seed)
+    program = session.lower(kernel, inputs)
+    seeded = [p for p in program.parameters if p.name not in given and p.direction != "out"]
+    if seeded:
+        terminal.show_note(f"made from seed {arguments.seed}: {', '.join(p.name for p in seeded)}")
+    integers = [parameter.name for parameter in seeded if parameter.dtype in dtypes.INTEGERS]
+    earlier_findings = len(terminal.findings)
+    try:
+        session.run(program, inputs)
+    finally:
+        if integers and len(terminal.findings) > earlier_findings:
+            terminal.show(
+                f"help: the integers in {', '.join(integers)} are made up; if they are indices or "
+                "lengths, give real ones with --input NAME=FILE or --input NAME=NUMBER"
+            )

@@ -1,0 +1,47 @@
+"""The JSON file that --report asks for."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from truetile.arrays import digest
+from truetile.errors import naming
+from truetile.findings import Finding
+from truetile.program import Run
+from truetile.session import Listener
+from truetile.version import __version__
+
+
+class Report(Listener):
+    def __init__(self, path: Path, seed: int) -> None:
+        self._path = path.absolute()  # the script may change the working directory
+        self._seed = seed
+        self._runs: list[dict[str, Any]] = []
+        # A bad path is refused now, and a killed run cannot leave an older run's report behind.
+        with naming(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("")
+
+    def after_run(self, run: Run) -> None:
+        self._runs.append(
+            {
+                "kernel": run.program.name,
+                "lower_s": run.program.lower_seconds,
+                "run_s": run.seconds,
+                "failed": run.failed,
+                "outputs": {name: digest(array) for name, array in run.outputs.items()},
+            }
+        )
+
+    def write(self, exit_code: int, findings: Sequence[Finding], errors: Sequence[str]) -> None:
+        content = {
+            "truetile_version": __version__,
+            "seed": self._seed,
+            "exit_code": exit_code,
+            "runs": self._runs,
+            "findings": [finding.to_json() for finding in findings],
+            "errors": errors,
+        }
+        with naming(self._path):
+            self._path.write_text(json.dumps(content, indent=2) + "\n")

@@ -1,0 +1,78 @@
+"""What the command tells its user: findings, errors and the tracebacks of scripts."""
+
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from traceback import TracebackException, format_exception_only
+from typing import TextIO
+
+from truetile.errors import KernelError, TruetileError
+from truetile.findings import Finding
+from truetile.session import Listener
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class Terminal(Listener):
+    """Shows each finding and error once, and keeps them for the report."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._findings: dict[Finding, None] = {}  # a set that keeps its order
+        self.errors: list[str] = []
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._findings)
+
+    @property
+    def saw_error_finding(self) -> bool:
+        return any(finding.is_error for finding in self.findings)
+
+    def show(self, text: str) -> None:
+        # The script's output comes first in a shared log, unless the script has closed it.
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        print(text, file=self._stream, flush=True)
+
+    def show_note(self, text: str) -> None:
+        self.show(f"note: {text}")
+
+    def show_error(self, message: str) -> None:
+        if message not in self.errors:
+            self.errors.append(message)
+            self.show(f"error: {message}")
+
+    def on_finding(self, finding: Finding) -> None:
+        if finding not in self._findings:
+            self._findings[finding] = None
+            self.show(f"{finding}\n")
+
+    def show_failure(self, error: BaseException) -> None:
+        if isinstance(error, KernelError):
+            for finding in error.findings:
+                self.on_finding(finding)
+        elif isinstance(error, TruetileError):
+            self.show_error(str(error))
+        else:
+            self.errors.append(format_exception_only(error)[-1].strip())
+            trace = TracebackException.from_exception(error)
+            _drop_our_frames(trace)
+            self.show("".join(trace.format()).rstrip())
+
+    def show_thread_failure(self, failure: threading.ExceptHookArgs) -> None:
+        error = failure.exc_value
+        if error is None or isinstance(error, SystemExit):
+            return
+        if failure.thread and not isinstance(error, TruetileError):
+            self.show(f"Exception in thread {failure.thread.name}:")
+        self.show_failure(error)
+
+
+def _drop_our_frames(trace: TracebackException) -> None:
+    trace.stack[:] = [f for f in trace.stack if not Path(f.filename).is_relative_to(_PACKAGE)]
+    grouped = getattr(trace, "exceptions", None) or ()
+    for linked in (trace.__cause__, trace.__context__, *grouped):
+        if linked is not None:
+            _drop_our_frames(linked)

@@ -1,0 +1,39 @@
+"""NumPy's .npy files.
+
+The format has no bf16 or fp8: np.save writes them as nameless bytes, or so that np.load fails.
+We write their bits as a record with one field, whose name is the dtype's.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from truetile import dtypes
+from truetile.arrays import Array
+from truetile.errors import InputError
+from truetile.signature import Parameter
+
+_RECORDS = {
+    dtype: np.dtype([(dtype.name, f"<u{dtype.itemsize}")])
+    for dtype in dtypes.FROM_NUMPY
+    if dtype.type.__module__ != "numpy"
+}
+_FROM_RECORD = {record: dtype for dtype, record in _RECORDS.items()}
+
+
+def write(path: Path, name: str, array: Array) -> None:
+    np.save(path, array.view(_RECORDS.get(array.dtype, array.dtype)), allow_pickle=False)
+
+
+def read(path: Path, parameter: Parameter) -> Array:
+    with path.open("rb") as file:
+        try:
+            array: Array = np.lib.format.read_array(file, allow_pickle=False)
+        except Exception as error:  # a damaged header fails in Python's own parser, in many ways
+            raise InputError(f"it is damaged, or is not a .npy file of numbers: {error}") from None
+    if array.dtype in _FROM_RECORD:
+        return array.view(_FROM_RECORD[array.dtype])
+    declared = dtypes.NUMPY.get(parameter.dtype or "")
+    if declared in _RECORDS and array.dtype == np.dtype(f"V{declared.itemsize}"):
+        return array.view(declared)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -25,6 +25,7 @@ class Context:
     stager: Stager
     core: Core | None = None  # None in orchestration
     scalars: Scalars = field(init=False)
+    unassembled: set[Value] = field(default_factory=set)  # views from pl.create_tensor
 
     def __post_init__(self) -> None:
         self.ir = self.stager.ir

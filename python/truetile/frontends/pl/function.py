@@ -12,7 +12,6 @@ from truetile.frontends.pl import tasks
 from truetile.frontends.pl.annotations import Annotation, declared_parameter, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.language import KernelFunction, Pl
-from truetile.frontends.pl.ops.constructs import Task
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.values import Extent, Scalar, Tensor
 from truetile.kernel import Kernel
@@ -128,7 +127,9 @@ class Function(Kernel, KernelFunction):
         if c.core or not self.is_core:
             return inline()
         results = []
-        tasks.launch(c, Task(1, self.name, []), lambda export: results.append(export(inline())))
+        tasks.launch(
+            c, tasks.Task(1, self.name, []), lambda export: results.append(export(inline()))
+        )
         return results[0]
 
 

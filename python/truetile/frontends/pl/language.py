@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
 from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.ops.constructs import Hint, Range, Task, While
+from truetile.frontends.pl.ops.constructs import Hint, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
@@ -101,7 +101,7 @@ class Pl(Language):
             loops.stage_range(c, statement, iterable)
         elif isinstance(iterable, While):
             loops.stage_while(c, statement, iterable)
-        elif isinstance(iterable, Task) and iterable.is_spmd:
+        elif isinstance(iterable, tasks.Task) and iterable.is_spmd:
 
             def body() -> None:
                 stager.assign(statement.target, c.require_core().block)
@@ -117,7 +117,7 @@ class Pl(Language):
     def stage_with(self, statement: ast.With, item: ast.withitem, manager: Any) -> None:
         stager = self._c.stager
         stager.at(item.context_expr)
-        if isinstance(manager, Task):
+        if isinstance(manager, tasks.Task):
             live = stager.frame.source.liveness.after[statement]
             task = tasks.stage_scope(
                 self._c, manager, live, lambda: stager.with_body(statement, item)

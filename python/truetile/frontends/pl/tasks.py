@@ -1,14 +1,22 @@
 """Lowers core code into a launch."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from truetile.frontends.pl.context import Context, Core
-from truetile.frontends.pl.ops.constructs import Task
-from truetile.frontends.pl.values import Scalar, Tensor, Tile, indices
-from truetile.staging.emitter import INDEX
+from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, indices
+from truetile.staging.emitter import INDEX, Value
 from truetile.staging.language import Symbolic, Unavailable
 from truetile.staging.refusal import Invalid
+
+
+@dataclass(frozen=True)
+class Task:
+    blocks: Extent
+    name: str
+    after: list[Value]
+    is_spmd: bool = False
 
 
 def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None]) -> Scalar:

@@ -7,7 +7,8 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import Level, member_name
 from truetile.frontends.pl.ops.creation import NO_TASK
 from truetile.frontends.pl.table import family, op
-from truetile.frontends.pl.values import Array, Extent, Extents, Scalar, describe
+from truetile.frontends.pl.tasks import Task
+from truetile.frontends.pl.values import Array, Extents, Scalar, describe
 from truetile.staging.emitter import INDEX, Value
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -22,14 +23,6 @@ class Range:
 @dataclass(frozen=True)
 class While:
     init_values: tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class Task:
-    blocks: Extent
-    name: str
-    after: list[Value]
-    is_spmd: bool = False
 
 
 class Hint:

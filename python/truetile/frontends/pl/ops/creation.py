@@ -35,7 +35,9 @@ def _create_tensor(
         return _blank(c, shape, dtype, is_explicit=False)
     extents, name = c.scalars.extents(shape), ir_dtype(dtype)
     fill = None if init_value is None else c.scalars.element(init_value, name).value
-    return Tensor(c.ir.op("alloc", indices(extents), fill, dtype=name), extents, extents)
+    view = c.ir.op("alloc", indices(extents), fill, dtype=name)
+    c.unassembled.add(view)
+    return Tensor(view, extents, extents)
 
 
 @op("create_tile", "tile.create")

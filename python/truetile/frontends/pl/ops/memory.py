@@ -9,6 +9,7 @@ from truetile.frontends.pl.enums import AtomicType, member_name
 from truetile.frontends.pl.ops.shapes import transpose as transposed
 from truetile.frontends.pl.ops.shapes import view_as, with_rank, with_shape
 from truetile.frontends.pl.table import op
+from truetile.frontends.pl.tasks import Task, launch
 from truetile.frontends.pl.values import (
     Array,
     Extents,
@@ -108,6 +109,24 @@ def _with_dtype(c: Context, tile: Tile, target: Tensor | Tile) -> Tile:
     raise Invalid(f"{describe(tile)} is written into {describe(target)}", "convert it with pl.cast")
 
 
+def _assemble_in_orchestration(
+    c: Context, target: Tensor | Tile, source: Any, offsets: Any, *, adds: bool
+) -> None:
+    """Upstream copies nothing here. It makes a new tensor a view of the place that it is later
+    assembled into, which has the effect of a copy."""
+    if adds or c.tensor(source).view not in c.unassembled:
+        raise Invalid(
+            "in orchestration, only a tensor from pl.create_tensor can be assembled, and only once",
+            "copy it in core code",
+        )
+    c.unassembled.remove(source.view)
+
+    def copy(export: Any) -> None:
+        assemble(c, target, source, offsets)
+
+    launch(c, Task(1, "assemble", []), copy)
+
+
 @op("assemble")
 def assemble(
     c: Context, target: Any, source: Any, offsets: Any, *, atomic: Any = AtomicType.None_
@@ -116,10 +135,8 @@ def assemble(
     adds = member_name(atomic, AtomicType) == "Add"
     starts = indices(c.scalars.extents(offsets, len(place.shape)))
     if not c.core:
-        raise Unsupported(
-            "writing one tensor into another in orchestration is not implemented",
-            "do it in core code, or pass a slice of the target to the task that computes it",
-        )
+        _assemble_in_orchestration(c, place, source, offsets, adds=adds)
+        return place
     tile = _with_dtype(c, with_rank(c, c.tile(source), len(place.shape)), place)
     if isinstance(place, Tensor):
         update = "add" if adds else "unique"

@@ -67,8 +67,19 @@ class Emitter:
         return self._indices[index]
 
     def undefined(self, type_: Type) -> Value:
+        """For a view, whose extents must all be dynamic, one that has no element to access."""
+        if type_.kind == "view":
+            empty = self.op("alloc", [0] * len(type_.shape), dtype=type_.dtype)
+            return self.with_dynamic_extents(empty)
         is_scalar = type_.kind == "scalar"
         return self.op("undef", dtype=type_.dtype, shape=type_.shape, scalar=is_scalar)
+
+    def with_dynamic_extents(self, view: Value) -> Value:
+        shape = view.type.shape
+        if all(extent < 0 for extent in shape):
+            return view
+        extents = [self.op("dim", view, axis=axis) if e < 0 else e for axis, e in enumerate(shape)]
+        return self.op("view.slice", view, [0] * len(shape), extents)
 
     def name(self, value: Value, name: str) -> None:
         _core.set_name(self._builder, value.id, name)

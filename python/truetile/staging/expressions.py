@@ -3,12 +3,18 @@
 import ast
 import operator
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from truetile.staging.emitter import Emitter
 from truetile.staging.frame import Frame
-from truetile.staging.language import Language, Symbolic, Unavailable
-from truetile.staging.refusal import Invalid, Refusal
+from truetile.staging.language import Language, Symbolic, Unavailable, symbolic_leaves
+from truetile.staging.liveness import assigned_names
+from truetile.staging.refusal import Invalid, Refusal, Unsupported
+
+MAX_ITEMS = 200_000
+
+_READING_METHODS = ("copy", "count", "get", "index", "items", "keys", "values")
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -42,11 +48,19 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 
 def holds_symbolic(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(holds_symbolic, value))
-    if isinstance(value, slice):
-        return holds_symbolic((value.start, value.stop, value.step))
-    return isinstance(value, Symbolic)
+    return any(symbolic_leaves(value))
+
+
+def _changes_container(callee: Any) -> bool:
+    is_method = isinstance(getattr(callee, "__self__", None), list | dict | set)
+    return is_method and callee.__name__ not in _READING_METHODS
+
+
+def _items(iterable: Any) -> list[Any]:
+    items: list[Any] = run_python(lambda: list(islice(iterable, MAX_ITEMS + 1)))
+    if len(items) > MAX_ITEMS:
+        raise Unsupported(f"this is past the limit of {MAX_ITEMS} items")
+    return items
 
 
 def run_python(function: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
@@ -166,7 +180,7 @@ class Evaluator:
         if isinstance(value, Unavailable):
             self.at(node)
             raise Invalid(f"{node.id} {value.reason}")
-        return value
+        return self.language.adopt(value)
 
     def _evaluate_all(self, nodes: list[ast.expr]) -> list[Any]:
         values = []
@@ -174,7 +188,7 @@ class Evaluator:
             if isinstance(node, ast.Starred):
                 items = self.evaluate(node.value)
                 self.at(node)
-                values.extend(run_python(list, items))
+                values.extend(_items(items))
             else:
                 values.append(self.evaluate(node))
         return values
@@ -184,7 +198,7 @@ class Evaluator:
         self.at(node)
         if isinstance(value, Symbolic):
             return self.language.attribute(value, node.attr)
-        return run_python(getattr, value, node.attr)
+        return self.language.adopt(run_python(getattr, value, node.attr))
 
     def _subscript(self, node: ast.Subscript) -> Any:
         value, key = self.evaluate(node.value), self.evaluate(node.slice)
@@ -193,7 +207,7 @@ class Evaluator:
             return self.language.subscript(value, key)
         if holds_symbolic(key) and isinstance(value, list | tuple | dict):
             raise Invalid(f"a Python {type(value).__name__} needs an index known at compile time")
-        return run_python(operator.getitem, value, key)
+        return self.language.adopt(run_python(operator.getitem, value, key))
 
     def _call(self, node: ast.Call) -> Any:
         callee, args = self.evaluate(node.func), self._evaluate_all(node.args)
@@ -207,6 +221,9 @@ class Evaluator:
         result = self.language.call(callee, args, named)
         if result is not NotImplemented:
             return result
+        if _changes_container(callee):
+            # The call would be made while lowering, however often the kernel reaches it.
+            raise Invalid(f"a kernel cannot change a Python {type(callee.__self__).__name__}")
         if holds_symbolic([args, list(named.values())]):
             raise Invalid(
                 f"{describe_syntax(node.func)} is plain Python, so it cannot take a value that is "
@@ -235,12 +252,14 @@ class Evaluator:
     def _comprehension(self, item: ast.expr, clause: ast.comprehension) -> list[Any]:
         iterable = self.evaluate(clause.iter)
         self.at(clause.iter)
-        outside = self.frame.names
-        self.frame.names = dict(outside)
+        names, own = self.frame.names, assigned_names([clause.target])
+        shadowed = {name: names[name] for name in own & names.keys()}
         values = []
-        for value in run_python(list, iterable):
+        for value in _items(iterable):
             self.assign(clause.target, value)
             if all(map(self.static_truth, clause.ifs)):
                 values.append(self.evaluate(item))
-        self.frame.names = outside
+        for name in own:
+            names.pop(name, None)
+        names.update(shadowed)
         return values

@@ -1,13 +1,14 @@
 """Turns names that branches and loops rebind into the values that IR regions yield."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from truetile.staging.emitter import INDEX, Emitter, Index, Value, type_of
-from truetile.staging.language import Symbolic, Unavailable
+from truetile.staging.language import Symbolic, Unavailable, symbolic_leaves
 from truetile.staging.liveness import Names, assigned_names
+from truetile.staging.storage import Sharing, held_storage
 
 if TYPE_CHECKING:
     from truetile.staging.stager import Stager
@@ -52,20 +53,33 @@ def _differing(a: Symbolic, b: Symbolic) -> list[int]:
     return [i for i, (x, y) in enumerate(zip(a.parts(), b.parts(), strict=True)) if x != y]
 
 
-def _one_sided(ir: Emitter, value: Any) -> Any:
-    """For a name that only one path binds: a _Join, or what to bind instead. The emitter must be
-    outside that path."""
+def _one_sided(ir: Emitter, value: Any, region: int) -> Any:
+    """For a name that only one region binds: a _Join, or what to bind instead. The emitter must be
+    outside that region."""
     if not isinstance(value, Symbolic):
-        return value
-    parts = value.parts()
+        if all(ir.is_visible(part) for leaf in symbolic_leaves(value) for part in leaf.parts()):
+            return value
+        return Unavailable("is a list of run-time values that only some paths make")
+    data, *extents = parts = value.parts()
     hidden = [i for i, part in enumerate(parts) if not ir.is_visible(part)]
-    if type_of(parts[0]).kind != "view":
-        return _Join(value, sorted({0, *hidden}))
-    return Unavailable("is a tensor that only some paths make") if hidden else value
+    if type_of(data).kind == "view":
+        if not hidden:
+            return value
+        with ir.inside(region):
+            value = value.with_parts([ir.with_dynamic_extents(ir.value(data)), *extents])
+    return _Join(value, sorted({0, *hidden}))
 
 
 def _undefined(ir: Emitter, parts: Iterable[Index]) -> list[Value]:
     return [ir.undefined(type_of(part)) for part in parts]
+
+
+def _placeholder(ir: Emitter, value: Any, region: int) -> Any:
+    """What a name holds before the region that gives it this value."""
+    join = _one_sided(ir, value, region)
+    if not isinstance(join, _Join):
+        return join
+    return join.rebuild(_undefined(ir, join.pick(join.value))).with_storage(frozenset())
 
 
 def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> None:
@@ -90,7 +104,7 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
             continue
         elif name not in outcomes[0] or name not in outcomes[1]:
             bound = int(name in outcomes[1])
-            join = frame.names[name] = _one_sided(ir, values[bound])
+            join = frame.names[name] = _one_sided(ir, values[bound], regions[bound])
             if isinstance(join, _Join):
                 joins[name] = join
                 parts = join.pick(join.value)
@@ -111,9 +125,25 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
 
     for region, parts in zip(regions, yields, strict=True):
         ir.set_yields(region, parts)
-    results = iter(ir.emit("if", condition, regions=regions))
+    results = ir.emit("if", condition, regions=regions)
+    _bind_results(stager, statement, joins, results, outcomes)
+
+
+def _bind_results(
+    stager: "Stager",
+    statement: ast.stmt,
+    joins: Mapping[str, _Join],
+    results: Iterable[Value],
+    paths: Iterable[Mapping[str, Any]],
+) -> None:
+    """`paths` has the names as they are at the end of each way through the statement."""
+    frame, sharing, remaining = stager.frame, Sharing(), iter(results)
+    others = frame.source.liveness.after[statement] - joins.keys()
+    outside = held_storage(frame, frame.names, others)
+    for names in paths:
+        sharing.add_path({name: names.get(name) for name in joins}, outside)
     for name, join in joins.items():
-        stager.bind(name, join.rebuild(results))
+        stager.bind(name, sharing.applied(name, join.rebuild(remaining)))
 
 
 @dataclass
@@ -123,13 +153,14 @@ class _Plan:
     forms: dict[str, Hashable] = field(default_factory=dict)
     positions: dict[str, set[int]] = field(default_factory=dict)
     clashes: dict[str, Unavailable] = field(default_factory=dict)
+    sharing: Sharing = field(default_factory=Sharing)
 
 
 class _Attempt:
     """One staging of a loop under a plan."""
 
-    def __init__(self, stager: "Stager", statement: ast.stmt, plan: _Plan) -> None:
-        self.stager, self.statement, self.plan = stager, statement, plan
+    def __init__(self, stager: "Stager", statement: ast.stmt, plan: _Plan, carried: Names) -> None:
+        self.stager, self.statement, self.plan, self.carried = stager, statement, plan, carried
         self.before = stager.frame.names
         self.joins: dict[str, _Join] = {}
         self.initial: list[Index] = []
@@ -139,6 +170,12 @@ class _Attempt:
             join = self.joins[name] = _Join(value, sorted(known))
             self.initial += join.pick(value)
         self.head: dict[str, Any] = {}
+        self._share(self.before)
+
+    def _share(self, names: Mapping[str, Any]) -> bool:
+        """Adds a way into an iteration, and tells whether more names then share storage."""
+        outside = held_storage(self.stager.frame, self.before, self.carried - self.joins.keys())
+        return self.plan.sharing.add_path({name: names.get(name) for name in self.joins}, outside)
 
     def enter(self, region: int) -> None:
         """Gives the region its carried arguments, and binds the names to them."""
@@ -146,21 +183,19 @@ class _Attempt:
         arguments = iter([ir.argument(region, type_of(part)) for part in self.initial])
         self.stager.frame.names = self.before | self.plan.clashes
         for name, join in self.joins.items():
-            self.stager.bind(name, join.rebuild(arguments))
+            self.stager.bind(name, self.plan.sharing.applied(name, join.rebuild(arguments)))
         self.head = dict(self.stager.frame.names)
 
-    def close(self, region: int, carried: Names) -> list[Index] | None:
+    def close(self, region: int) -> list[Index] | None:
         """What the body yields; or None, after widening the plan."""
         end, language, plan = self.stager.frame.names, self.stager.language, self.plan
-        holds = True
+        holds = not self._share(end)
         yields: dict[str, list[Index]] = {}
         # A name that some iterations bind must keep its value through the others.
-        for name in sorted((carried & end.keys()) - self.head.keys()):
-            join = _one_sided(self.stager.ir, end[name])
-            if isinstance(join, _Join):
-                self.before[name] = join.rebuild(_undefined(self.stager.ir, join.pick(join.value)))
-                holds = False
-        for name in sorted(carried & self.head.keys()):
+        for name in sorted((self.carried & end.keys()) - self.head.keys()):
+            self.before[name] = _placeholder(self.stager.ir, end[name], region)
+            holds = False
+        for name in sorted(self.carried & self.head.keys()):
             value = end.get(name, _UNBOUND)
             if name not in self.joins and (
                 _same(self.head[name], value) or isinstance(self.head[name], Unavailable)
@@ -202,13 +237,16 @@ class _Attempt:
                 join = _Join(last, _differing(first, last))
                 initial = join.pick(first)
             else:
-                join = after[name] = _one_sided(ir, last)
+                join = after[name] = _one_sided(ir, last, regions[-1])
                 if not isinstance(join, _Join):
+                    # A loop that never runs would leave the first value, and nothing could tell.
+                    if first is not _UNBOUND and not isinstance(last, Unavailable):
+                        after[name] = _clash(self.statement)
                     continue
-                initial = [*_undefined(ir, join.pick(last))]
+                initial = [*_undefined(ir, join.pick(join.value))]
             self.joins[name] = join
             self.initial += initial
-            yields += join.pick(last)
+            yields += join.pick(join.value)
             for region in regions:
                 for part in initial:
                     ir.argument(region, type_of(part))
@@ -289,17 +327,16 @@ class Loops:
         carried = liveness.carried_into[statement] | also_carried
         plan = self._first_plan(statement, carried, also_carried)
         while True:
-            attempt = _Attempt(stager, statement, plan)
+            attempt = _Attempt(stager, statement, plan, carried)
             regions = stage(attempt)
-            yields = attempt.close(regions[-1], carried)
+            yields = attempt.close(regions[-1])
             if yields is not None:
                 break
             frame.names = attempt.before
+        paths = attempt.before, frame.names
         frame.names = attempt.add_results(regions, liveness.after[statement], yields)
         stager.ir.set_yields(regions[-1], yields)
-        results = iter(emit(attempt.initial, regions))
-        for name, join in attempt.joins.items():
-            stager.bind(name, join.rebuild(results))
+        _bind_results(stager, statement, attempt.joins, emit(attempt.initial, regions), paths)
 
     def _first_plan(self, statement: ast.For | ast.While, carried: Names, also: Names) -> _Plan:
         """Guesses that an assigned scalar or tile changes, and that a view and all extents stay."""

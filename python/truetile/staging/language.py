@@ -2,15 +2,19 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from truetile.staging.emitter import Index, Value
 
+Storage = frozenset[Hashable]
+
 
 class Symbolic(ABC):
     """A value that is known only at run time. Everything else is a plain Python object."""
+
+    storage: Storage = frozenset()  # of a value that can be updated in place; see storage.py
 
     @abstractmethod
     def parts(self) -> tuple[Index, ...]:
@@ -18,6 +22,20 @@ class Symbolic(ABC):
 
     @abstractmethod
     def with_parts(self, parts: Sequence[Index]) -> "Symbolic": ...
+
+    def with_storage(self, storage: Storage) -> "Symbolic":
+        return self
+
+
+def symbolic_leaves(value: Any) -> Iterator[Symbolic]:
+    """The value if it is symbolic, or those that a list, a tuple or a slice holds."""
+    if isinstance(value, Symbolic):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from symbolic_leaves(item)
+    elif isinstance(value, slice):
+        yield from symbolic_leaves((value.start, value.stop, value.step))
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,10 @@ class Language(ABC):
     @abstractmethod
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
         """Gives NotImplemented to have Python make the call."""
+
+    @abstractmethod
+    def adopt(self, value: Any) -> Any:
+        """What an object from outside the kernel stands for inside it."""
 
     @abstractmethod
     def attribute(self, value: Symbolic, name: str) -> Any: ...

@@ -1,9 +1,21 @@
 """Which names a function may still read, at the points where control flow meets."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 Names = frozenset[str]
+
+
+def _walk(node: ast.AST) -> Iterator[ast.AST]:
+    """Leaves out the variables that comprehensions bind, which are their own."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, ast.comprehension):
+            pending += [node.iter, *node.ifs]
+        else:
+            pending += ast.iter_child_nodes(node)
 
 
 def _names(nodes: Iterable[ast.AST | None], context: type[ast.expr_context]) -> Names:
@@ -11,7 +23,7 @@ def _names(nodes: Iterable[ast.AST | None], context: type[ast.expr_context]) -> 
         name.id
         for node in nodes
         if node is not None
-        for name in ast.walk(node)
+        for name in _walk(node)
         if isinstance(name, ast.Name) and isinstance(name.ctx, context)
     )
 
@@ -48,8 +60,7 @@ class Liveness:
                 return _names([test], ast.Load) | self._total(body)[0], frozenset()
             case ast.With(items, body):
                 reads, assigns = self._total(body)
-                bound = assigned_names(items)
-                return _names(items, ast.Load) | (reads - bound), assigns | bound
+                return _names(items, ast.Load) | reads, assigns | assigned_names(items)
             case ast.AugAssign(target):
                 return _names([statement], ast.Load) | assigned_names([target]), frozenset()
             case ast.AnnAssign(value=None):

@@ -1,5 +1,6 @@
 """The objects that kernels are annotated with, and the parameters that they declare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,6 +91,12 @@ class Direction:
 
     def __getitem__(self, inner: Any) -> Any:
         return replace(inner, direction=self.direction) if isinstance(inner, Annotation) else inner
+
+
+def declared_extents(annotation: Any) -> Sequence[Any]:
+    """The shape in a tensor's annotation, as it is written; empty if there is none."""
+    shape = annotation.items[0] if isinstance(annotation, Annotation) and annotation.items else ()
+    return shape if isinstance(shape, list | tuple) else ()
 
 
 def declared_parameter(name: str, annotation: Any, location: Location | None) -> Parameter:

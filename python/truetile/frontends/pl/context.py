@@ -7,9 +7,11 @@ from typing import Any
 from truetile.frontends.pl.scalars import Scalars
 from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe, indices
 from truetile.staging.emitter import Value
-from truetile.staging.language import Unavailable
+from truetile.staging.frame import Frame
+from truetile.staging.language import Symbolic, Unavailable
 from truetile.staging.refusal import Invalid
 from truetile.staging.stager import Stager
+from truetile.staging.storage import storage_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Core:
 class Context:
     stager: Stager
     core: Core | None = None  # None in orchestration
+    # The extents of the pl.dynamic names, in the function that is being lowered.
+    dimensions: dict[str, Scalar] = field(default_factory=dict)
     scalars: Scalars = field(init=False)
     unassembled: set[Value] = field(default_factory=set)  # views from pl.create_tensor
 
@@ -108,12 +112,21 @@ class Context:
         upstream, so they become unavailable. With `rebinds`, the statement names the tile's new
         value itself, and its function's other names keep the old one."""
         updated = replace(old, value=new, has_live_tail=not old.is_whole)
-        stale = Unavailable("is another name for a tile that was updated in place")
         frame = self.stager.frame
-        holder = frame.caller if rebinds else frame
-        while holder:
-            for name, value in holder.names.items():
-                if isinstance(value, Tile) and value.buffer is old.buffer:
-                    holder.names[name] = updated if holder is frame and value is old else stale
-            holder = holder.caller
+        if rebinds:
+            self.invalidate(old, frame.caller)
+        else:
+            own = [name for name, value in frame.names.items() if value is old]
+            self.invalidate(old, frame)
+            frame.names.update(dict.fromkeys(own, updated))
         return updated
+
+    def invalidate(self, updated: Symbolic, frame: Frame | None) -> None:
+        """Takes away the names for a value's storage, in a function and in its callers."""
+        kind = "a tile" if isinstance(updated, Tile) else "an array"
+        stale = Unavailable(f"is another name for {kind} that was updated in place")
+        while frame:
+            for name, value in frame.names.items():
+                if not updated.storage.isdisjoint(storage_of(value)):
+                    frame.names[name] = stale
+            frame = frame.caller

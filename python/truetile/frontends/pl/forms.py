@@ -6,7 +6,7 @@ from typing import Any
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.shapes import with_shape
 from truetile.frontends.pl.scalars import dtype_of, is_number, wider
-from truetile.frontends.pl.values import Array, Tensor, Tile, indices, same_category
+from truetile.frontends.pl.values import Array, Tensor, Tile, same_category
 from truetile.staging.emitter import Type
 from truetile.staging.language import Symbolic
 
@@ -59,5 +59,4 @@ def conform(c: Context, value: Any, form: Form) -> Symbolic:
     tensor = c.tensor(value)
     if tensor.view.type == form.type:
         return tensor
-    whole = c.ir.op("view.slice", tensor.view, [0] * len(tensor.shape), indices(tensor.shape))
-    return replace(tensor, view=whole)
+    return replace(tensor, view=c.ir.with_dynamic_extents(tensor.view))

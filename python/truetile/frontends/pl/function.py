@@ -9,7 +9,13 @@ from typing import Any
 from truetile.errors import KernelError
 from truetile.findings import Finding, Location
 from truetile.frontends.pl import tasks
-from truetile.frontends.pl.annotations import Annotation, declared_parameter, ir_dtype
+from truetile.frontends.pl.annotations import (
+    Annotation,
+    DynVar,
+    declared_extents,
+    declared_parameter,
+    ir_dtype,
+)
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.language import KernelFunction, Pl
 from truetile.frontends.pl.scalars import is_number
@@ -92,13 +98,10 @@ class Function(Kernel, KernelFunction):
         ir = Emitter(self.name)
         stager = Stager(ir, self.source)
         c = Context(stager)
-        language = stager.language = Pl(c)
+        stager.language = Pl(c)
 
         def stage() -> None:
-            arguments = {
-                parameter.name: _add_parameter(c, language, parameter, declared)
-                for parameter, declared in zip(parameters, self.parameters, strict=True)
-            }
+            arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
             self._stage(c, arguments)
 
@@ -124,16 +127,31 @@ class Function(Kernel, KernelFunction):
         def inline() -> Any:
             return c.stager.inline(self.source, self._outer_names(), {**self._self, **arguments})
 
-        if c.core or not self.is_core:
-            return inline()
+        callers_dimensions = c.dimensions
+        c.dimensions = callers_dimensions | self._dimensions(c, arguments)
         results = []
-        tasks.launch(
-            c, tasks.Task(1, self.name, []), lambda export: results.append(export(inline()))
-        )
+        if c.core or not self.is_core:
+            results.append(inline())
+        else:
+            tasks.launch(
+                c, tasks.Task(1, self.name, []), lambda export: results.append(export(inline()))
+            )
+        c.dimensions = callers_dimensions
         return results[0]
 
+    def _dimensions(self, c: Context, arguments: Mapping[str, Any]) -> dict[str, Scalar]:
+        """The extents that the arguments give to the pl.dynamic names in the annotations."""
+        dimensions: dict[str, Scalar] = {}
+        for name, value in arguments.items():
+            if isinstance(value, Tensor):
+                declared = declared_extents(self._annotation(name))
+                for dimension, extent in zip(declared, value.shape, strict=False):
+                    if isinstance(dimension, DynVar):
+                        dimensions.setdefault(dimension.name, c.scalars.of(extent))
+        return dimensions
 
-def _add_parameter(c: Context, language: Pl, parameter: Parameter, declared: Parameter) -> Any:
+
+def _add_parameter(c: Context, parameter: Parameter) -> Any:
     at, dtype = parameter.location, parameter.dtype
     assert at and dtype and parameter.shape is not None
     c.ir.location = c.ir.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
@@ -148,7 +166,4 @@ def _add_parameter(c: Context, language: Pl, parameter: Parameter, declared: Par
         extent if extent >= 0 else Scalar(c.ir.op("dim", value, axis=axis))
         for axis, extent in enumerate(shape)
     ]
-    for name, extent in zip(declared.shape or (), extents, strict=False):
-        if isinstance(name, str):
-            language.dimensions.setdefault(name, c.scalars.of(extent))
     return Tensor(value, tuple(extents), tuple(extents))

@@ -2,7 +2,8 @@
 
 import ast
 import builtins
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
@@ -11,14 +12,11 @@ from truetile.frontends.pl.ops.constructs import Hint, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
-from truetile.frontends.pl.values import Scalar, Tensor, Tile, describe
+from truetile.frontends.pl.values import Tensor, Tile, describe
 from truetile.staging.emitter import Value
 from truetile.staging.expressions import holds_symbolic
 from truetile.staging.language import Language, Symbolic
 from truetile.staging.refusal import Invalid, Unsupported
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _TILE_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 
@@ -30,18 +28,28 @@ class KernelFunction:
         raise NotImplementedError
 
 
-def _bind_dynamic(axis: Any, dimension: Any) -> None:
-    """Tells the real compiler not to specialise an extent."""
+@dataclass(frozen=True)
+class _BindDynamic:
+    """tensor.bind_dynamic, which gives an extent a pl.dynamic name."""
+
+    tensor: Tensor
+
+    def lower(self, c: Context, args: list[Any], named: dict[str, Any]) -> None:
+        if len(args) != 2 or named:
+            raise Invalid("bind_dynamic takes an axis and a pl.dynamic name")
+        axis, dimension = args
+        extent = lower_op(c, "dim", [self.tensor, axis], {})
+        if isinstance(dimension, DynVar):  # or else the name has its extent already
+            c.dimensions[dimension.name] = extent
 
 
 class Pl(Language):
     def __init__(self, context: Context) -> None:
         self._c = context
-        self.dimensions: dict[str, Scalar] = {}  # the entry's pl.dynamic names
 
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
-        if callee is _bind_dynamic:
-            return None
+        if isinstance(callee, _BindDynamic):
+            return callee.lower(self._c, args, named)
         if isinstance(callee, KernelFunction):
             return callee.stage_call(self._c, args, named)
         if callee in (builtins.min, builtins.max) and holds_symbolic(args):
@@ -58,15 +66,17 @@ class Pl(Language):
     def _resolved(self, value: Any) -> Any:
         if type(value) in (list, tuple):
             return type(value)(map(self._resolved, value))
-        if not isinstance(value, DynVar):
-            return value
-        if value.name not in self.dimensions:
-            raise Invalid(f"no parameter of the entry has the dimension {value.name}")
-        return self.dimensions[value.name]
+        value = self.adopt(value)
+        if isinstance(value, DynVar):
+            raise Invalid(f"no parameter has the dimension {value.name}")
+        return value
 
-    def attribute(self, value: Symbolic, name: str) -> "Callable[..., None]":
+    def adopt(self, value: Any) -> Any:
+        return self._c.dimensions.get(value.name, value) if isinstance(value, DynVar) else value
+
+    def attribute(self, value: Symbolic, name: str) -> _BindDynamic:
         if isinstance(value, Tensor) and name == "bind_dynamic":
-            return _bind_dynamic
+            return _BindDynamic(value)
         raise Invalid(f"{describe(value)} has no attribute {name}")
 
     def operator(self, operator: ast.AST, *operands: Any) -> Any:

@@ -8,6 +8,7 @@ from truetile.frontends.pl.ops.constructs import Range, While
 from truetile.frontends.pl.table import op_name
 from truetile.frontends.pl.values import Scalar, indices
 from truetile.staging.emitter import Value
+from truetile.staging.language import Unavailable
 from truetile.staging.liveness import Names
 from truetile.staging.refusal import Invalid
 
@@ -51,12 +52,15 @@ class _Carries:
 
     def bind_results(self) -> None:
         stager = self._c.stager
-        values = [stager.frame.names[name] for name in self._ordered]
+        lost = Unavailable("is yielded with another type or shape than it has in init_values")
+        values = tuple(stager.frame.names.get(name, lost) for name in self._ordered)
         if isinstance(self._last, ast.Assign | ast.AnnAssign):
             target = (
                 self._last.targets[0] if isinstance(self._last, ast.Assign) else self._last.target
             )
-            stager.assign(target, values if isinstance(target, ast.Tuple) else values[0])
+            stager.assign(
+                target, values[0] if len(values) == 1 and isinstance(target, ast.Name) else values
+            )
 
 
 def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
@@ -65,7 +69,7 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
         start, stop, step = c.scalars.static_shape(loop.bounds)
         if step == 0:
             raise Invalid("this loop's step is 0")
-        stager.reserve(len(range(start, stop, step)) * len(statement.body))
+        stager.reserve(-((start - stop) // step) * len(statement.body))
         for number in range(start, stop, step):
             stager.assign(statement.target, c.scalars.of(number))
             stager.block(statement.body)

@@ -6,11 +6,15 @@ from typing import Any, TypeAlias
 
 from truetile import dtypes
 from truetile.staging.emitter import Index, Value
-from truetile.staging.language import Symbolic
+from truetile.staging.language import Storage, Symbolic
 
 # An integer as a polynomial in unknowns, so that (r + 16) - r is known to be 16. It maps each
 # sorted product of unknowns to its coefficient.
 Polynomial: TypeAlias = Mapping[tuple[int, ...], int]
+
+
+def new_storage() -> Storage:
+    return frozenset([object()])
 
 
 def _data(part: Index) -> Value:
@@ -83,7 +87,7 @@ class Tile(Symbolic):
     # The matrix unit made it, and narrows it when it is stored.
     is_accumulator: bool = False
     # Shared by the values that are one buffer on the device.
-    buffer: object = field(default_factory=object, compare=False)
+    storage: Storage = field(default_factory=new_storage, compare=False)
 
     @property
     def dtype(self) -> str:
@@ -103,18 +107,25 @@ class Tile(Symbolic):
     def with_parts(self, parts: Sequence[Index]) -> "Tile":
         return replace(self, value=_data(parts[0]), valid=_rebuild(self.valid, parts[1:]))
 
+    def with_storage(self, storage: Storage) -> "Tile":
+        return replace(self, storage=storage)
+
 
 @dataclass(frozen=True)
 class Array(Symbolic):
     """A pl.array, held as a tile of rank 1."""
 
     value: Value
+    storage: Storage = field(default_factory=new_storage, compare=False)
 
     def parts(self) -> tuple[Index, ...]:
         return (self.value,)
 
     def with_parts(self, parts: Sequence[Index]) -> "Array":
-        return Array(_data(parts[0]))
+        return replace(self, value=_data(parts[0]))
+
+    def with_storage(self, storage: Storage) -> "Array":
+        return replace(self, storage=storage)
 
 
 def show(extents: Sequence[Extent]) -> str:

@@ -8,7 +8,7 @@ from truetile.frontends.pl.annotations import ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import MaskPattern
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Tile, describe, indices
+from truetile.frontends.pl.values import Tile, describe, indices, new_storage
 from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid
 
@@ -113,7 +113,7 @@ def _scatter(
         lane = c.reshaped(values.value, (*values.shape, 1))
         at = [0] * len(values.shape) + [pick]
         value = c.ir.op("insert", groups, lane, at, [*indices(values.valid), 1])
-        return replace(place, value=c.reshaped(value, place.shape), buffer=object())
+        return replace(place, value=c.reshaped(value, place.shape), storage=new_storage())
     if mask_pattern is not None or dst is not None or dim is None:
         raise Invalid("pl.scatter takes either dim, index and src, or mask_pattern and dst")
     place, positions, values, axis = c.tile(x), c.tile(index), c.tile(src), c.scalars.static(dim)
@@ -126,4 +126,4 @@ def _scatter(
         axis=axis + len(place.shape) if axis < 0 else axis,
         update="replace",
     )
-    return replace(place, value=value, buffer=object())
+    return replace(place, value=value, storage=new_storage())

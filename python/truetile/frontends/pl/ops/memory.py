@@ -211,7 +211,9 @@ def update_element(c: Context, array: Any, index: Any, value: Any) -> Array:
     if not isinstance(array, Array):
         raise Invalid(f"an array is needed here, not {describe(array)}")
     part = c.splat(value, array.value.type.dtype, (1,))
-    return Array(c.ir.op("insert", array.value, part, indices(_position(c, index, 1)), [1]))
+    updated = c.ir.op("insert", array.value, part, indices(_position(c, index, 1)), [1])
+    c.invalidate(array, c.stager.frame.caller)
+    return replace(array, value=updated)
 
 
 @op("write")

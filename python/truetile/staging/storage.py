@@ -1,0 +1,55 @@
+"""Which names may be one piece of storage after control flow joins.
+
+A value's `storage` is a set of tokens, and two values may share storage if they share a token.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import Any
+
+from truetile.staging.frame import Frame
+from truetile.staging.language import Storage, Symbolic, symbolic_leaves
+
+
+def storage_of(value: Any) -> Storage:
+    return frozenset().union(*(leaf.storage for leaf in symbolic_leaves(value)))
+
+
+class Sharing:
+    """The storage of the names that are joined at one place."""
+
+    def __init__(self) -> None:
+        self._tokens: dict[str, set[Hashable]] = defaultdict(set)
+        self._groups: dict[frozenset[str], object] = defaultdict(object)
+
+    def add_path(self, joined: Mapping[str, Any], outside: Collection[Hashable]) -> bool:
+        """Takes the names' values on one path, and the tokens that other names have. Tells
+        whether that adds anything."""
+        holders: dict[Hashable, set[str]] = defaultdict(set)
+        for name, value in joined.items():
+            for token in storage_of(value):
+                holders[token].add(name)
+        grows = False
+        for token, names in holders.items():
+            # Only who shares with whom matters, so names that swap their values stay apart.
+            shared = token if token in outside else self._groups[frozenset(names)]
+            for name in names:
+                grows |= shared not in self._tokens[name]
+                self._tokens[name].add(shared)
+        return grows
+
+    def applied(self, name: str, value: Symbolic) -> Symbolic:
+        return value.with_storage(frozenset(self._tokens[name]))
+
+
+def held_storage(frame: Frame, names: Mapping[str, Any], among: Collection[str]) -> Storage:
+    """That of some of a function's names, and of everything that its callers hold."""
+
+    def values() -> Iterator[Any]:
+        yield from (names[name] for name in among if name in names)
+        caller = frame.caller
+        while caller:
+            yield from caller.names.values()
+            caller = caller.caller
+
+    return storage_of(list(values()))

@@ -1,0 +1,5 @@
+"""Lets every test import pypto."""
+
+import truetile
+
+truetile.enable_standins()

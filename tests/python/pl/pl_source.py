@@ -1,0 +1,43 @@
+"""Makes kernels from source text, so that tests can generate them and pin their positions."""
+
+import linecache
+from textwrap import dedent, indent
+
+import numpy as np
+import pytest
+
+import pypto.language as pl
+import truetile
+
+FILE = "kernel.py"
+
+
+def define(source, **names):
+    """The `kernel` that the source defines. The first line that is not blank is line 1."""
+    text = dedent(source).lstrip("\n")
+    linecache.cache[FILE] = (len(text), None, text.splitlines(keepends=True), FILE)
+    module = {"pl": pl, "CORE": pl.Level.CORE_GROUP, **names}
+    exec(compile(text, FILE, "exec"), module)
+    return module["kernel"]
+
+
+def core_kernel(body, *inputs, **names):
+    """One task that reads the named inputs and writes `out`. The body starts on line 4."""
+    parameters = "".join(f"{name}: pl.Tensor, " for name in inputs)
+    head = f"@pl.jit\ndef kernel({parameters}out: pl.Out[pl.Tensor]):\n    with pl.at(CORE):\n"
+    return define(head + indent(dedent(body).strip("\n"), " " * 8), **names)
+
+
+def compute(body, like, **inputs):
+    """What one task writes into an `out` of the given type. There must be no finding."""
+    out = np.zeros_like(like)
+    assert truetile.run(core_kernel(body, *inputs), *inputs.values(), out).findings == []
+    return out
+
+
+def error_of(kernel, *args):
+    """The one error that a run ends in."""
+    with pytest.raises(truetile.KernelError) as raised:
+        truetile.run(kernel, *args)
+    (error,) = (finding for finding in raised.value.findings if finding.is_error)
+    return error

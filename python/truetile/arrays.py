@@ -18,7 +18,8 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 def is_torch_tensor(value: object) -> bool:
     # Only a caller who has imported torch can hold one.
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
 
 
 def is_tensor(value: object) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from truetile.cli.arguments import parse_arguments
 from truetile.cli.commands import COMMANDS
-from truetile.cli.exits import BAD_INPUT, FAILED, interrupt_code, stop_on_termination
+from truetile.cli.exits import BAD_INPUT, FAILED
+from truetile.cli.interrupts import Interrupts
 from truetile.cli.progress import ProgressDisplay
 from truetile.cli.report import Report
 from truetile.cli.terminal import Terminal
-from truetile.errors import InputError, TruetileError
+from truetile.errors import InputError
 from truetile.program import Options
 from truetile.session import Session, use_session
 
@@ -19,7 +20,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Gives the exit code. It takes over the process, as a script run by `python` does."""
     arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
     terminal = Terminal(sys.stderr)
-    stop_on_termination()
     try:
         report = Report(arguments.report, arguments.seed) if arguments.report else None
         code = _perform(arguments, terminal, report)
@@ -33,15 +33,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _perform(arguments: Namespace, terminal: Terminal, report: Report | None) -> int:
     progress = ProgressDisplay(sys.stderr)
-    options = Options(arguments.threads, arguments.simd, progress.update)
-    listeners = [progress, terminal, *([report] if report else [])]
+    interrupts = Interrupts()
+    interrupts.install()
+
+    def on_progress(task: str, blocks_done: int) -> None:
+        interrupts.check()
+        progress.update(task, blocks_done)
+
+    options = Options(arguments.threads, arguments.simd, on_progress)
+    listeners = [interrupts, progress, terminal, *([report] if report else [])]
     try:
         with use_session(Session(options, listeners)), progress:
             code = COMMANDS[arguments.command](arguments, terminal)
-    except KeyboardInterrupt as interrupt:
+    except KeyboardInterrupt:
         terminal.show_error("interrupted")
-        return interrupt_code(interrupt)
-    except TruetileError as error:
+        return interrupts.exit_code
+    except Exception as error:  # a fault of our own still gets its report
         terminal.show_failure(error)
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     return FAILED if terminal.saw_error_finding else code

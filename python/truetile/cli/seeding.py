@@ -13,8 +13,8 @@ import numpy as np
 def seed_generators(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
     else:
         sys.meta_path.insert(0, _TorchSeeder(seed))
 

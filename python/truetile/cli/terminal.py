@@ -4,7 +4,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from traceback import TracebackException, format_exception_only
+from traceback import FrameSummary, TracebackException, format_exception_only
 from typing import TextIO
 
 from truetile.errors import KernelError, TruetileError
@@ -56,22 +56,32 @@ class Terminal(Listener):
         elif isinstance(error, TruetileError):
             self.show_error(str(error))
         else:
-            self.errors.append(format_exception_only(error)[-1].strip())
-            trace = TracebackException.from_exception(error)
-            _drop_our_frames(trace)
-            self.show("".join(trace.format()).rstrip())
+            self._show_traceback(error)
 
     def show_thread_failure(self, failure: threading.ExceptHookArgs) -> None:
         error = failure.exc_value
-        if error is None or isinstance(error, SystemExit):
+        if error is None or isinstance(error, SystemExit | KeyboardInterrupt):
             return
         if failure.thread and not isinstance(error, TruetileError):
             self.show(f"Exception in thread {failure.thread.name}:")
         self.show_failure(error)
 
+    def _show_traceback(self, error: BaseException) -> None:
+        self.errors.append(format_exception_only(error)[-1].strip())
+        trace = TracebackException.from_exception(error)
+        origin = trace.stack[-1] if trace.stack else None
+        _drop_our_frames(trace)
+        self.show("".join(trace.format()).rstrip())
+        if origin and _is_ours(origin):  # or the user's last frame would get the blame
+            self.show_note(f"raised inside truetile, at {origin.filename}:{origin.lineno}")
+
+
+def _is_ours(frame: FrameSummary) -> bool:
+    return Path(frame.filename).is_relative_to(_PACKAGE)
+
 
 def _drop_our_frames(trace: TracebackException) -> None:
-    trace.stack[:] = [f for f in trace.stack if not Path(f.filename).is_relative_to(_PACKAGE)]
+    trace.stack[:] = [frame for frame in trace.stack if not _is_ours(frame)]
     grouped = getattr(trace, "exceptions", None) or ()
     for linked in (trace.__cause__, trace.__context__, *grouped):
         if linked is not None:

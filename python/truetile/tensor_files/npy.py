@@ -7,9 +7,10 @@ We write their bits as a record with one field, whose name is the dtype's.
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.format import header_data_from_array_1_0, read_array, write_array_header_1_0
 
 from truetile import dtypes
-from truetile.arrays import Array
+from truetile.arrays import Array, element_bytes
 from truetile.errors import InputError
 from truetile.signature import Parameter
 
@@ -22,13 +23,17 @@ _FROM_RECORD = {record: dtype for dtype, record in _RECORDS.items()}
 
 
 def write(path: Path, name: str, array: Array) -> None:
-    np.save(path, array.view(_RECORDS.get(array.dtype, array.dtype)), allow_pickle=False)
+    header = header_data_from_array_1_0(array.view(_RECORDS.get(array.dtype, array.dtype)))
+    # Not np.save, which overlooks a full disk when it flushes its last bytes.
+    with path.open("wb") as file:
+        write_array_header_1_0(file, header)
+        file.write(element_bytes(array))
 
 
 def read(path: Path, parameter: Parameter) -> Array:
     with path.open("rb") as file:
         try:
-            array: Array = np.lib.format.read_array(file, allow_pickle=False)
+            array: Array = read_array(file, allow_pickle=False)
         except Exception as error:  # a damaged header fails in Python's own parser, in many ways
             raise InputError(f"it is damaged, or is not a .npy file of numbers: {error}") from None
     if array.dtype in _FROM_RECORD:

@@ -1,0 +1,48 @@
+"""`truetile ir`, and .kir files as targets."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cli_process import truetile_command
+
+import truetile
+
+
+def test_printed_ir_reads_back_with_a_bom_and_crlf():
+    text = truetile_command("ir cli_kernels.py:double_two_rows --dim M=5").out
+    assert "bf16[5, 16]" in text
+    Path("k.kir").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert truetile_command("ir k.kir").out == text
+
+
+def test_a_kir_files_dynamic_extents_are_named_by_parameter_and_axis():
+    Path("k.kir").write_text(truetile_command("ir cli_kernels.py:double_two_rows").out)
+    line = "golden --out g --format npy k.kir"
+    assert "--dim x.0=N --dim y.0=N" in truetile_command(line).err
+    assert truetile_command(f"{line} --dim x.0=3 --dim y.0=2").code == 0
+    golden = truetile.read_golden("g")
+    np.testing.assert_array_equal(golden.outputs["y"], golden.inputs["x"][:2].astype("f4") * 2)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[: len(text) // 2], lambda text: b"", lambda text: b"\n\xff" + text]
+)
+def test_a_damaged_kir_file_gets_one_message_with_its_line(damage):
+    text = str(truetile.lower(truetile.load("cli_kernels.py:pick")))
+    Path("k.kir").write_bytes(damage(text.encode()))
+    result = truetile_command("ir k.kir")
+    assert result.code == 2
+    assert re.fullmatch(r"error: k\.kir:\d+:.*\n", result.err)
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "message"),
+    [("1 / 0", 1, 'k.py", line 1'), ("raise SystemExit", 2, "k.py: it exits as it is imported")],
+)
+def test_a_file_that_cannot_be_imported(source, code, message):
+    Path("k.py").write_text(source)
+    result = truetile_command("ir k.py:f")
+    assert result.code == code
+    assert message in result.err

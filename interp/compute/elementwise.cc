@@ -145,11 +145,12 @@ bool Cast(const TileCall& call) {
   if (call.kernels->cast[x.dtype][to] != nullptr) return CastPlane(x, call.NewOutput(), args, call);
 
   // Otherwise in two steps, of which the first must be exact. Asking it for a mode that the
-  // processor lacks, and for saturation, makes the kernels decline where it is not.
+  // processor lacks, and to saturate integers, makes the kernels decline where it is not.
   const DType between = IsFloat(x.dtype) || IsFloat(to) ? DType::kF32 : DType::kI32;
   if (ByteSize(x.dtype) > 4 || call.kernels->cast[between][to] == nullptr) return false;
   const Plane wide = Plane::New(between, call.shape, call.pool);
-  return CastPlane(x, wide, {.rounding = Rounding::kOdd, .overflow = Overflow::kSaturate}, call) &&
+  const Overflow overflow = IsFloat(x.dtype) ? Overflow::kNatural : Overflow::kSaturate;
+  return CastPlane(x, wide, {.rounding = Rounding::kOdd, .overflow = overflow}, call) &&
          CastPlane(wide, call.NewOutput(), args, call);
 }
 

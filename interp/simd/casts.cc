@@ -22,10 +22,19 @@ using Floats = hn::Vec<F32>;
 
 constexpr int64_t kWidth = kLanes<float>;
 
+// Widening changes no number, but saturation still makes an infinity finite.
+template <class D>
+HWY_INLINE hn::Vec<D> Widened(D d, hn::Vec<D> x, Overflow overflow) {
+  if (overflow == Overflow::kNatural) return Canonical(x);
+  const hn::Vec<D> largest = hn::Set(d, std::numeric_limits<hn::TFromD<D> >::max());
+  return Canonical(hn::IfThenElse(hn::Gt(hn::Abs(x), largest), hn::CopySignToAbs(largest, x), x));
+}
+
 template <DType From>
 bool WidenFloat(const MapArgs& args) {
-  Map<kWidth, float, Word<From> >(args, [](float* out, const Word<From>* in) HWY_ATTR {
-    hn::StoreU(Canonical(LoadFloat<From>(in)), F32(), out);
+  const Overflow overflow = args.overflow;
+  Map<kWidth, float, Word<From> >(args, [&](float* out, const Word<From>* in) HWY_ATTR {
+    hn::StoreU(Widened(F32(), LoadFloat<From>(in), overflow), F32(), out);
   });
   return true;
 }
@@ -199,8 +208,10 @@ bool NarrowFromI64(const MapArgs& args) {
 }
 
 bool WidenToF64(const MapArgs& args) {
-  Map<kLanes<double>, double, float>(args, [](double* out, const float* in) HWY_ATTR {
-    hn::StoreU(Canonical(hn::PromoteTo(F64(), hn::LoadU(HalfF32(), in))), F64(), out);
+  const Overflow overflow = args.overflow;
+  Map<kLanes<double>, double, float>(args, [&](double* out, const float* in) HWY_ATTR {
+    const auto x = hn::PromoteTo(F64(), hn::LoadU(HalfF32(), in));
+    hn::StoreU(Widened(F64(), x, overflow), F64(), out);
   });
   return true;
 }

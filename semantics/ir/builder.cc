@@ -77,6 +77,13 @@ std::optional<Bits> Fold(const Kernel& kernel, const Op& op) {
   return args.fault == nullptr ? std::optional(result) : std::nullopt;
 }
 
+void RequireBarriersInLaunches(const Op& op) {
+  if (op.def->name == "launch") return;
+  if (op.def->name == "barrier") Fail(ErrorKind::kInvalidIr, "barrier lies outside any launch");
+  for (const Region& region : op.regions)
+    std::ranges::for_each(region.ops, RequireBarriersInLaunches);
+}
+
 }  // namespace
 
 Builder::Builder(std::string name) : regions_{{.parent = kBody, .depth = 0}} {
@@ -140,6 +147,7 @@ ValueId Builder::AddArgument(RegionId region, const Type& type) {
 }
 
 void Builder::SetYields(RegionId region, ValueList yields) {
+  if (region == kBody && !yields.empty()) Fail(ErrorKind::kInvalidIr, "a kernel yields nothing");
   RequireVisible(yields, region);
   Open(region).region.yields = std::move(yields);
 }
@@ -165,15 +173,6 @@ ValueList Builder::EmitOrFold(RegionId region, OpRequest request) {
 
 Kernel Builder::Finish() && {
   kernel_.body = std::move(regions_[kBody].region);
-  if (!kernel_.body.yields.empty()) Fail(ErrorKind::kInvalidIr, "a kernel yields nothing");
-  const auto require_launch = [](const auto& self, const Region& region) -> void {
-    for (const Op& op : region.ops) {
-      if (op.def->name == "barrier") Fail(ErrorKind::kInvalidIr, "barrier lies outside any launch");
-      if (op.def->name == "launch") continue;
-      for (const Region& inner : op.regions) self(self, inner);
-    }
-  };
-  require_launch(require_launch, kernel_.body);
   return std::move(kernel_);
 }
 
@@ -223,6 +222,7 @@ Op Builder::MakeOp(RegionId region, OpRequest request) {
 }
 
 ValueList Builder::Append(RegionId region, Op op, const std::vector<Type>& result_types) {
+  if (region == kBody) RequireBarriersInLaunches(op);
   for (const Type& type : result_types) op.results.push_back(AddValue(type, region));
   return Open(region).region.ops.emplace_back(std::move(op)).results;
 }

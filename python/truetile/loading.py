@@ -11,11 +11,11 @@ from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.standins import enable_standins
 
-_NAMED_KERNEL = re.compile(r"(?P<file>.+\.py):(?P<name>[^/]*)")
+_NAMED_KERNEL = re.compile(r"(?P<file>.+\.py):(?P<name>[^/]*)", re.IGNORECASE)
 
 
 def names_a_kernel(target: str) -> bool:
-    return target.endswith(".kir") or _NAMED_KERNEL.fullmatch(target) is not None
+    return target.lower().endswith(".kir") or _NAMED_KERNEL.fullmatch(target) is not None
 
 
 def load(target: str | PathLike[str]) -> Kernel | Program:
@@ -24,10 +24,10 @@ def load(target: str | PathLike[str]) -> Kernel | Program:
     A Python file is run as a module, with the stand-ins on and its folder on the import path.
     """
     target = fspath(target)
-    if target.endswith(".kir"):
+    if target.lower().endswith(".kir"):
         return _load_kir(Path(target))
     named = _NAMED_KERNEL.fullmatch(target)
-    if not named and not target.endswith(".py"):
+    if not named and not target.lower().endswith(".py"):
         raise InputError(f"{target}: a kernel is named as FILE.py:KERNEL or FILE.kir")
     file, name = named.groups() if named else (target, "")
     module = _run_module(Path(file))

@@ -34,7 +34,7 @@ def read_inputs(
     extents = dict(dims)
     arguments = {}
     # A raw file has no shape of its own, so the others settle what they can first.
-    for name in sorted(sources, key=lambda name: sources[name][0].endswith(".bin")):
+    for name in sorted(sources, key=lambda name: sources[name][0].lower().endswith(".bin")):
         origin, value = sources[name]
         if isinstance(value, Path):
             value = read_tensor(value, settle(by_name[name], extents))

@@ -42,20 +42,20 @@ def write_tensor(path: Path, name: str, array: Array) -> None:
 
 def read_tensor(path: Path, parameter: Parameter) -> Array:
     """The file's tensor for a parameter, whose type supplies what the format does not record."""
-    if path.suffix in _BUNDLE_READERS:
+    if path.suffix.lower() in _BUNDLE_READERS:
         return _pick(path, read_bundle(path), parameter.name)
     with naming(path):
-        if path.suffix not in _SINGLE_READERS:
+        if path.suffix.lower() not in _SINGLE_READERS:
             raise InputError(f"a tensor file's name ends in one of .{', .'.join(FORMATS)}")
-        return _SINGLE_READERS[path.suffix](path, parameter)
+        return _SINGLE_READERS[path.suffix.lower()](path, parameter)
 
 
 def read_bundle(path: Path) -> dict[str, Array]:
     """The tensors of a file that names them."""
     with naming(path):
-        if path.suffix not in _BUNDLE_READERS:
+        if path.suffix.lower() not in _BUNDLE_READERS:
             raise InputError("only .pt and .safetensors files hold tensors by name")
-        return _BUNDLE_READERS[path.suffix](path)
+        return _BUNDLE_READERS[path.suffix.lower()](path)
 
 
 def _pick(path: Path, bundle: dict[str, Array], name: str) -> Array:

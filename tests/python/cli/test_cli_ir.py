@@ -10,11 +10,11 @@ from cli_process import truetile_command
 import truetile
 
 
-def test_printed_ir_reads_back_with_a_bom_and_crlf():
+def test_printed_ir_reads_back_as_windows_saves_it():
     text = truetile_command("ir cli_kernels.py:double_two_rows --dim M=5").out
     assert "bf16[5, 16]" in text
-    Path("k.kir").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert truetile_command("ir k.kir").out == text
+    Path("K.KIR").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert truetile_command("ir K.KIR").out == text
 
 
 def test_a_kir_files_dynamic_extents_are_named_by_parameter_and_axis():

@@ -1,0 +1,21 @@
+add_executable(truetile_tests
+  interp/agreement_test.cc
+  interp/control_test.cc
+  interp/launch_test.cc
+  interp/memory_test.cc
+  interp/schedule_test.cc
+  interp/support/array.cc
+  interp/support/draft.cc
+  interp/support/outcome.cc
+  interp/support/recipes.cc
+  interp/support/tile_writer.cc
+  semantics/text_test.cc
+  semantics/verifier_test.cc
+)
+target_link_libraries(truetile_tests PRIVATE truetile_interp GTest::gtest_main OpenMP::OpenMP_CXX)
+# The tests spend their time in the library, so optimising them further only slows the build.
+target_compile_options(truetile_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_test(NAME truetile_tests COMMAND truetile_tests --gtest_brief=1)
+# The tests start more threads than a small machine has cores, where spinning wastes most of the time.
+set_tests_properties(truetile_tests PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)

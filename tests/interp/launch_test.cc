@@ -1,0 +1,145 @@
+// Launches whose outcome follows from the serial schedule, and which strain speculation.
+#include <bit>
+
+#include "tests/interp/support/outcome.h"
+
+namespace truetile::test {
+namespace {
+
+Array Indices(std::initializer_list<int64_t> values) {
+  return Array::Of(DType::kIndex, {std::ssize(values)},
+                   [&](const Dims& at) { return values.begin()[at[0]]; });
+}
+
+std::string ErrorAt(std::string_view code, int line, int64_t block = -1) {
+  return Brief(code, Severity::kError, line, block);
+}
+
+TEST(Launch, FloatAtomicsRoundInTheOrderOfTheBlocks) {
+  constexpr int64_t kBlocks = 1000;
+  constexpr int64_t kWidth = 19;
+  Random random(1);
+  std::array<float, kWidth> sums{};
+  const Array terms = Array::Of(DType::kF32, {kBlocks, kWidth}, [&](const Dims& at) {
+    const float term = static_cast<float>(random.Between(-(1 << 23), 1 << 23)) / 1024;
+    sums[at[1]] += term;
+    return std::bit_cast<uint32_t>(term);
+  });
+  Draft draft;
+  const std::string in = draft.Parameter("in", terms);
+  const std::string out = draft.Parameter("inout", Array(DType::kF32, {1, kWidth}));
+  const Dims row{1, kWidth};
+  draft.Line("launch ", kBlocks, " { (%block: index)");
+  draft.Line("%row = load ", in, ", [%block, 0], ", row, " shape=", row);
+  draft.Line("store ", out, ", %row, [0, 0], ", row, " update=add }");
+  const Array expected = Array::Of(
+      DType::kF32, row, [&](const Dims& at) { return std::bit_cast<uint32_t>(sums[at[1]]); });
+  EXPECT_TRUE(AlwaysGives(draft, {terms, expected}));
+}
+
+TEST(Launch, ABlockThatEndsWhileOthersWaitIsADeadlock) {
+  Draft draft;
+  draft.Line("launch 5 { (%block: index)");
+  draft.Line("barrier");
+  draft.Line("%stays = compare %block, 0 is=ne");
+  draft.Line("if %stays {");
+  const int line = draft.Line("barrier");
+  draft.Line("} {} }");
+  EXPECT_TRUE(AlwaysGives(draft, {}, {ErrorAt(codes::kDeadlock, line, 1)}));
+}
+
+// Out of turn, a launch sees 0 where its predecessor leaves 1.
+Draft LaunchesAfterAFlag(std::string_view use_of_flag) {
+  Draft draft;
+  const std::string flags = draft.Parameter("inout", Indices({1, 0, 0, 0, 0}));
+  draft.Line("for 0, 4, 1 { (%i: index) launch 1 { (%block: index)");
+  draft.Line("%flag = load.scalar ", flags, ", [%i]");
+  draft.Line(use_of_flag);
+  draft.Line("store.scalar ", flags, ", 1, [", draft.Let("add %i, 1"), "] } }");
+  return draft;
+}
+
+TEST(Launch, AFaultOnAStaleValueIsNotReported) {
+  EXPECT_TRUE(AlwaysGives(LaunchesAfterAFlag("div.floor 1, %flag"), {Indices({1, 1, 1, 1, 1})}));
+}
+
+TEST(Launch, AnEndlessLoopOnAStaleValueIsAbandoned) {
+  const Draft draft = LaunchesAfterAFlag(R"(%unset = compare %flag, 0 is=eq
+                                            while { yield %unset } {})");
+  // Only once, since each such loop runs for a while before it is given up.
+  EXPECT_EQ(Difference(RunWith(draft, {.threads = 2}).arguments[0], Indices({1, 1, 1, 1, 1})), "");
+}
+
+TEST(Launch, AWaitingLaunchFaultsBeforeTheCodeAfterIt) {
+  Draft draft;
+  const int line = draft.Line("launch 1 { (%block: index) div.floor 1, %block }");
+  draft.Line("shl 1, 64");
+  EXPECT_TRUE(AlwaysGives(draft, {}, {ErrorAt(codes::kDivisionByZero, line, 0)}));
+}
+
+TEST(Launch, BlocksMayStoreMoreThanAJournalHolds) {
+  const Dims row{1, 1 << 17};
+  Draft draft;
+  const std::string counts = draft.Parameter("inout", Indices({0, 0, 0}));
+  draft.Line("%scratch = alloc ", row.With(0, 3), " dtype=index");
+  draft.Line("launch 3 { (%block: index) for 0, 12, 1 { (%i: index)");
+  draft.Line("%step = broadcast %i shape=", row);
+  draft.Line("store %scratch, ", draft.Let("add %step, %step"), ", [%block, 0], ", row);
+  draft.Line("%term = broadcast %i shape=[1]");
+  draft.Line("store ", counts, ", %term, [%block], [1] update=add } }");
+  EXPECT_TRUE(AlwaysGives(draft, {Indices({66, 66, 66})}));
+}
+
+TEST(Launch, ScratchIsDefinedOnlyWhereALaunchWroteIt) {
+  Draft draft;
+  const std::string out = draft.Parameter("out", Indices({9, 9, 9, 9}));
+  draft.Line("%scratch = alloc [4] dtype=index");
+  draft.Line("launch 3 { (%writer: index) store.scalar %scratch, 7, [%writer] }");
+  draft.Line("launch 4 { (%reader: index)");
+  draft.Line("%value = load.scalar %scratch, [%reader]");
+  const int line = draft.Line("store.scalar ", out, ", %value, [%reader] }");
+  EXPECT_TRUE(AlwaysGives(draft, {Indices({7, 7, 7, 0})}, {ErrorAt(codes::kUndefinedValue, line)}));
+}
+
+TEST(Launch, DirectionsAreCheckedAsTheSerialScheduleWouldCheckThem) {
+  constexpr int kSignatureLine = 2;
+  Draft draft;
+  const std::string in = draft.Parameter("in", Indices({0, 1, 9}));
+  const std::string out = draft.Parameter("out", Indices({5, 5, 5, 5}));
+  draft.Line("launch 3 { (%block: index)");
+  const int write = draft.Line("store.scalar ", in, ", %block, [%block]");
+  const int read = draft.Line("%old = load.scalar ", out, ", [%block]");
+  draft.Line("store.scalar ", out, ", ", draft.Let("add %old, %block"), ", [%block] }");
+  EXPECT_TRUE(AlwaysGives(draft, {Indices({0, 1, 2}), Indices({5, 6, 7, 5})},
+                          {Brief(codes::kOutShouldBeInOut, Severity::kWarning, read, 0),
+                           Brief(codes::kWriteToInput, Severity::kWarning, write, 2),
+                           Brief(codes::kUnwrittenOutput, Severity::kWarning, kSignatureLine)}));
+}
+
+TEST(Launch, AnEndlessKernelCanBeInterrupted) {
+  Draft draft;
+  draft.Line("launch 9 { (%block: index) while { yield bool(1) } {} }");
+  for (const int threads : {1, 2, 7}) {
+    try {
+      RunWith(draft, {.threads = threads, .poll = [](const auto&) { return false; }});
+      ADD_FAILURE() << "the run ended";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kInterrupted);
+    }
+  }
+}
+
+TEST(Limits, ARunRefusesWhatIsPastThem) {
+  for (const std::string& op :
+       {StrCat("launch ", kMaxBlocks + 1, " { (%block: index) }"),
+        StrCat("launch ", kMaxBlocksAtBarrier + 1, " { (%block: index) barrier }"),
+        StrCat("alloc [", kMaxBufferBytes + 1, "] dtype=u8"),
+        StrCat("alloc [", INT64_MAX, ", ", INT64_MAX, "] dtype=f64")}) {
+    Draft draft;
+    const int line = draft.Line(op);
+    EXPECT_TRUE(AlwaysGives(draft, {}, {ErrorAt(codes::kUnsupported, line)}));
+  }
+}
+
+}  // namespace
+}  // namespace truetile::test

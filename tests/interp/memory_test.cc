@@ -1,0 +1,120 @@
+// The sets that hold footprints, against arrays with one entry for each byte.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "interp/memory/byte_set.h"
+#include "interp/memory/strip.h"
+#include "interp/memory/taint.h"
+#include "tests/semantics/random.h"
+
+namespace truetile::interp {
+namespace {
+
+using test::Random;
+
+// A strip of whole cells, within the first `cells`.
+Strip RandomStrip(Random& random, int64_t cells, int64_t cell_size) {
+  const int64_t begin = random.OneIn(8) ? 0 : random.Below(cells);
+  const int64_t length =
+      std::min(cells - begin, random.Between(1, random.Pick({2, 8, 200, 40000})));
+  const int64_t stride = length + random.Below(random.Pick({1, 4, 100}));
+  const int64_t count =
+      random.Between(1, std::min<int64_t>(9, 1 + ((cells - begin - length) / stride)));
+  return {begin * cell_size, length * cell_size, count, stride * cell_size};
+}
+
+std::vector<int64_t> BytesOf(const Strip& strip) {
+  std::vector<int64_t> bytes;
+  for (int64_t run = 0; run < strip.count; ++run) {
+    for (int64_t i = 0; i < strip.length; ++i)
+      bytes.push_back(strip.begin + (run * strip.stride) + i);
+  }
+  return bytes;
+}
+
+TEST(Strip, ContainsExactlyItsBytes) {
+  Random random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Strip strip = RandomStrip(random, 60, 1);
+    std::vector<int64_t> contained;
+    for (int64_t byte = -3; byte < 70; ++byte) {
+      if (strip.Contains(byte)) contained.push_back(byte);
+    }
+    ASSERT_EQ(contained, BytesOf(strip));
+    ASSERT_EQ(strip.end(), contained.back() + 1);
+  }
+}
+
+TEST(Strip, MayOverlapMissesNoSharedByte) {
+  Random random(2);
+  for (int trial = 0; trial < 50000; ++trial) {
+    const Strip a = RandomStrip(random, 40, 1);
+    const Strip b = RandomStrip(random, 40, 1);
+    const std::vector<int64_t> bytes = BytesOf(a);
+    const bool shares = std::ranges::find_first_of(bytes, BytesOf(b)) != bytes.end();
+    ASSERT_TRUE(!shares || MayOverlap(a, b)) << trial;
+  }
+}
+
+TEST(Strip, MayOverlapTellsNeighbouringColumnsApart) {
+  EXPECT_FALSE(MayOverlap({0, 4, 10, 16}, {4, 12, 10, 16}));
+  EXPECT_FALSE(MayOverlap({36, 4}, {0, 4, 10, 16}));
+}
+
+TEST(ByteSet, MatchesAnArrayOfFlags) {
+  Random random(3);
+  for (int trial = 0; trial < 150; ++trial) {
+    const int64_t cells = random.Pick({1, 63, 64, 65, 1000, 16383, 16384, 16385, 50000});
+    const int64_t cell_size = random.Pick({1, 2, 4, 8});
+    ByteSet set(cells * cell_size, cell_size);
+    std::vector<uint8_t> model(cells * cell_size);
+    const auto is_member = [&](int64_t byte) { return model[byte] != 0; };
+    for (int step = 0; step < 30; ++step) {
+      const Strip strip = RandomStrip(random, cells, cell_size);
+      const std::vector<int64_t> bytes = BytesOf(strip);
+      ASSERT_EQ(set.empty(), std::ranges::find(model, 1) == model.end());
+      ASSERT_EQ(set.full(), std::ranges::find(model, 0) == model.end());
+      ASSERT_EQ(set.Contains(strip.begin), is_member(strip.begin));
+      ASSERT_EQ(set.ContainsAny(strip), std::ranges::any_of(bytes, is_member));
+      ASSERT_EQ(set.ContainsAll(strip), std::ranges::all_of(bytes, is_member));
+      for (const bool member : {false, true}) {
+        const auto found =
+            std::find(model.begin() + strip.begin, model.begin() + strip.end(), member);
+        ASSERT_EQ(set.Find(member, strip.begin, strip.end()), found - model.begin());
+      }
+      if (random.OneIn(2)) continue;
+      set.Add(strip);
+      for (const int64_t byte : bytes) model[byte] = 1;
+    }
+  }
+}
+
+TEST(Taint, MatchesAnArrayOfOrigins) {
+  constexpr int64_t kSize = 48;
+  using Marks = std::vector<std::pair<Origin, Origin>>;  // each byte's origin and store
+  Random random(4);
+  Taint taint;
+  Marks model(kSize);
+  for (int step = 0; step < 20000; ++step) {
+    const int64_t begin = random.Below(kSize);
+    const int64_t end = std::min(kSize, begin + random.Between(1, 12));
+    const auto origin = random.Pick<Origin>({kDefined, 1, 2});
+    const Origin store = origin == kDefined ? kDefined : random.Pick<Origin>({3, 4});
+    taint.Set(begin, {end, origin, store});
+    std::fill(model.begin() + begin, model.begin() + end, std::pair(origin, store));
+
+    Marks actual(kSize);
+    for (int64_t byte = 0; byte < kSize; ++byte) {
+      const auto run = taint.From(byte);
+      if (run == taint.runs().end() || run->first > byte) continue;
+      ASSERT_NE(run->second.origin, kDefined);
+      actual[byte] = {run->second.origin, run->second.store};
+    }
+    ASSERT_EQ(actual, model) << step;
+  }
+}
+
+}  // namespace
+}  // namespace truetile::interp

@@ -127,6 +127,10 @@ class Evaluator:
                 return tuple(self._evaluate_all(items))
             case ast.List(items):
                 return self._evaluate_all(items)
+            case ast.Dict(keys, values) if None not in keys:
+                pairs = zip(filter(None, keys), values, strict=True)
+                entries = [(self.static(key), self.evaluate(item)) for key, item in pairs]
+                return run_python(dict, entries)
             case ast.Slice(lower, upper, step):
                 return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
             case ast.Attribute():

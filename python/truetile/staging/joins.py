@@ -17,11 +17,13 @@ _UNBOUND = Unavailable("is not defined here")
 
 
 def _same(a: Any, b: Any) -> bool:
-    if isinstance(a, list | tuple) and type(a) is type(b):
+    if a is b or type(a) is not type(b):
+        return a is b
+    if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(_same, a, b))
-    if isinstance(a, int | float | str):
-        return repr(a) == repr(b)  # which tells 0 from 0.0 and -0.0
-    return a is b or (isinstance(a, Symbolic) and a == b)
+    if isinstance(a, float):
+        return repr(a) == repr(b)  # which tells 0.0 from -0.0
+    return isinstance(a, int | str | Symbolic) and a == b
 
 
 def _clash(statement: ast.stmt) -> Unavailable:

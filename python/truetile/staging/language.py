@@ -28,12 +28,14 @@ class Symbolic(ABC):
 
 
 def symbolic_leaves(value: Any) -> Iterator[Symbolic]:
-    """The value if it is symbolic, or those that a list, a tuple or a slice holds."""
+    """The value if it is symbolic, or those that a list, a tuple, a dict or a slice holds."""
     if isinstance(value, Symbolic):
         yield value
     elif isinstance(value, list | tuple):
         for item in value:
             yield from symbolic_leaves(item)
+    elif isinstance(value, dict):
+        yield from symbolic_leaves(list(value.values()))
     elif isinstance(value, slice):
         yield from symbolic_leaves((value.start, value.stop, value.step))
 

@@ -40,7 +40,10 @@ class Liveness:
         # What may be read, in an iteration of a loop or after it, before that iteration assigns it.
         self.carried_into: dict[ast.stmt, Names] = {}
         self._effects: dict[ast.stmt, tuple[Names, Names]] = {}
-        self._visit(function.body, frozenset())
+        # These change only by updates in place, which the caller sees.
+        parameters = frozenset(a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg))
+        self.never_rebound = parameters - assigned_names(function.body)
+        self._visit(function.body, self.never_rebound)
 
     def _effect(self, statement: ast.stmt) -> tuple[Names, Names]:
         """The names that it may read before assigning them, and those that it surely assigns."""

@@ -75,4 +75,5 @@ class FunctionSource:
         )
 
     def _column(self, line: int, utf8_offset: int) -> int:
-        return len(self._lines[line - 1].encode()[:utf8_offset].decode()) + 1
+        # Before Python 3.12, a position within an f-string may fall inside a character.
+        return len(self._lines[line - 1].encode()[:utf8_offset].decode(errors="ignore")) + 1

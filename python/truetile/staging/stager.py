@@ -15,6 +15,7 @@ from truetile.staging.joins import Loops, stage_branches
 from truetile.staging.language import Symbolic
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
 from truetile.staging.source import FunctionSource
+from truetile.staging.storage import lending_names
 
 MAX_STATEMENTS = 200_000
 
@@ -68,6 +69,7 @@ class Stager(Evaluator):
             )
         caller, location = self.frame, self.ir.location
         is_entry = self._depth == 0
+        lenders = lending_names(caller.names, arguments, source.liveness.never_rebound)
         self.frame = Frame(
             source, outer, {}, source.node, None if is_entry else caller, location, self.ir.region
         )
@@ -79,6 +81,10 @@ class Stager(Evaluator):
             self.block(source.node.body)
         except _Return as returned:
             result = returned.value
+        for name, parameter in lenders.items():
+            lent, final = arguments[parameter], self.frame.names.get(parameter)
+            if isinstance(final, Symbolic) and final is not lent:
+                caller.names[name] = final.with_storage(lent.storage | final.storage)
         # Not in a finally: a refusal is reported from the frame that raised it.
         self._depth -= 1
         self.frame, self.ir.location = caller, location

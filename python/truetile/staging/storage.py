@@ -1,4 +1,4 @@
-"""Which names may be one piece of storage after control flow joins.
+"""Which names may be one piece of storage after control flow joins, and across calls.
 
 A value's `storage` is a set of tokens, and two values may share storage if they share a token.
 """
@@ -53,3 +53,17 @@ def held_storage(frame: Frame, names: Mapping[str, Any], among: Collection[str])
             caller = caller.caller
 
     return storage_of(list(values()))
+
+
+def lending_names(
+    names: Mapping[str, Any], arguments: Mapping[str, Any], among: Collection[str]
+) -> dict[str, str]:
+    """Maps a caller's names to the parameters whose updates they take on when the call returns.
+    A value that is passed twice has no one final state."""
+    lenders = {}
+    for parameter, lent in arguments.items():
+        if parameter in among and isinstance(lent, Symbolic) and lent.storage:
+            others = [value for other, value in arguments.items() if other != parameter]
+            if lent.storage.isdisjoint(storage_of(others)):
+                lenders |= {name: parameter for name, value in names.items() if value is lent}
+    return lenders

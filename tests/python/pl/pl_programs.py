@@ -42,7 +42,8 @@ class Generator:
     def source(self):
         held = self._held[0]
         self._bound = {"a", held}
-        copy = [f"{held} = pl.add({held}, 0)"] if self._is_core else []
+        shares = self._aliases_tiles or not self._is_core
+        copy = [] if shares else [f"{held} = pl.add({held}, 0)"]
         helper = [*copy, *self._block(1), f"return {self._scalar()}, {self._name(self._held)}"]
         self._bound, self._may_call = set(), True
         body = [*self._bind(held, self._fresh()), *self._bind("a", self._scalar())]
@@ -119,7 +120,7 @@ class Generator:
 
     def _assign(self):
         scalar, held = self._pick(*SCALARS), self._pick(*self._held)
-        if self._may_call and self._chance(0.1):
+        if self._may_call and self._chance(0.2):
             arguments = f"knobs, data, out, {self._scalar()}, {self._name(self._held)}"
             return self._bind(f"{scalar}, {held}", f"helper({arguments})")
         if self._chance(0.5):

@@ -21,11 +21,20 @@ def define(source, **names):
     return module["kernel"]
 
 
-def core_kernel(body, *inputs, **names):
-    """One task that reads the named inputs and writes `out`. The body starts on line 4."""
+def _nested(head, body):
+    return f"{head}\n{indent(dedent(body).strip(), '    ')}"
+
+
+def orchestration_kernel(body, *inputs, **names):
+    """It takes the named tensors, and then `out`. The body starts on line 3."""
     parameters = "".join(f"{name}: pl.Tensor, " for name in inputs)
-    head = f"@pl.jit\ndef kernel({parameters}out: pl.Out[pl.Tensor]):\n    with pl.at(CORE):\n"
-    return define(head + indent(dedent(body).strip("\n"), " " * 8), **names)
+    head = f"@pl.jit\ndef kernel({parameters}out: pl.Out[pl.Tensor]):"
+    return define(_nested(head, body), **names)
+
+
+def core_kernel(body, *inputs, **names):
+    """As `orchestration_kernel`, with the body in one task, from line 4."""
+    return orchestration_kernel(_nested("with pl.at(CORE):", body), *inputs, **names)
 
 
 def compute(body, like, **inputs):

@@ -6,6 +6,7 @@ from typing import Any
 
 from truetile import dtypes
 from truetile.findings import Location
+from truetile.frontends.pl.values import describe
 from truetile.limits import MAX_RANK
 from truetile.signature import Parameter
 from truetile.staging.refusal import Invalid, Unsupported
@@ -55,7 +56,7 @@ for _name, _data_type in DATA_TYPES.items():
 
 def ir_dtype(dtype: Any) -> str:
     if not isinstance(dtype, DataType):
-        raise Invalid(f"a dtype such as pl.FP32 is needed here, not {dtype!r}")
+        raise Invalid(f"a dtype such as pl.FP32 is needed here, not {describe(dtype)}")
     if dtype.ir_name is None:
         raise Unsupported(f"the dtype {dtype!r} is not implemented")
     return dtype.ir_name

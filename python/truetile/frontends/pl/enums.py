@@ -3,6 +3,7 @@
 from enum import Enum, IntEnum
 from typing import Any
 
+from truetile.frontends.pl.values import describe
 from truetile.staging.refusal import Invalid
 
 AtomicType = Enum("AtomicType", "None_ Add")
@@ -29,5 +30,7 @@ TileLayout = Enum("TileLayout", "none_box row_major col_major")
 
 def member_name(value: Any, enumeration: type[Enum]) -> str:
     if type(value).__name__ != enumeration.__name__:
-        raise Invalid(f"a member of pl.{enumeration.__name__} is needed here, not {value!r}")
+        raise Invalid(
+            f"a member of pl.{enumeration.__name__} is needed here, not {describe(value)}"
+        )
     return str(value.name)

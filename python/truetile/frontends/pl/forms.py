@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from truetile import dtypes
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.shapes import with_shape
-from truetile.frontends.pl.scalars import dtype_of, is_number, wider
+from truetile.frontends.pl.scalars import dtype_of, is_number
 from truetile.frontends.pl.values import Array, Tensor, Tile, same_category
 from truetile.staging.emitter import Type
 from truetile.staging.language import Symbolic
@@ -19,13 +20,25 @@ class Form:
     is_accumulator: bool = False
 
 
+def _holds(wide: str, narrow: str) -> bool:
+    """Whether every value of one dtype is a value of the other."""
+    if wide == narrow or {wide, narrow} == {"index", "i64"}:
+        return True
+    loses_sign = wide.startswith("u") and not narrow.startswith("u")
+    return (
+        same_category(wide, narrow) and dtypes.BITS[wide] > dtypes.BITS[narrow] and not loses_sign
+    )
+
+
 def common_form(c: Context, a: Any, b: Any) -> Form | None:
     first, second = dtype_of(a), dtype_of(b)
     if first and second:
-        # A literal that meets a float takes its dtype.
-        if is_number(a) != is_number(b) and "f" in (typed := second if is_number(a) else first):
+        # A literal takes the other's dtype, unless an index holds that.
+        typed = second if is_number(a) else first
+        if is_number(a) != is_number(b) and (typed in dtypes.FLOATS or typed == "u64"):
             return Form(Type("scalar", typed))
-        return Form(Type("scalar", wider(first, second))) if same_category(first, second) else None
+        holders = (one for one, other in ((first, second), (second, first)) if _holds(one, other))
+        return next((Form(Type("scalar", dtype)) for dtype in holders), None)
     if isinstance(a, Array) and isinstance(b, Array):
         return Form(a.value.type, is_array=True) if a.value.type == b.value.type else None
     if not (isinstance(a, Tensor | Tile) and isinstance(b, Tensor | Tile)) or a.dtype != b.dtype:

@@ -6,7 +6,7 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any
 
-from truetile.errors import KernelError
+from truetile.errors import InputError, KernelError
 from truetile.findings import Finding, Location
 from truetile.frontends.pl import tasks
 from truetile.frontends.pl.annotations import (
@@ -32,9 +32,17 @@ from truetile.staging.stager import Stager
 
 class Function(Kernel, KernelFunction):
     def __init__(
-        self, function: Callable[..., Any], *, is_core: bool = False, missing: str | None = None
+        self,
+        function: Callable[..., Any],
+        local_names: Mapping[str, Any],
+        *,
+        is_core: bool = False,
+        missing: str | None = None,
     ) -> None:
-        """`missing` names a feature that this kind of function needs and truetile lacks."""
+        """`local_names` are those around the definition. `missing` names a feature that this kind
+        of function needs and truetile lacks."""
+        if not inspect.isfunction(function):
+            raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
         self.is_core = is_core
         self._missing = missing
@@ -43,9 +51,13 @@ class Function(Kernel, KernelFunction):
         # A method sees the names that its class was defined with; any other function, today's.
         self._outer: Mapping[str, Any] | None = None
         self._self: dict[str, Any] = {}
+        # An annotation that is kept as a string means what it would have meant at the definition.
+        has_strings = any(isinstance(a, str) for a in function.__annotations__.values())
+        self._annotation_names = {**function.__globals__, **local_names} if has_strings else {}
 
     def become_method(self, program: object, local_names: Mapping[str, Any]) -> None:
-        self._outer = {**local_names, **self.source.outer_names()}
+        self._outer = dict(self.source.outer_names())
+        self._annotation_names.update(local_names)
         if "self" in inspect.signature(self.source.function).parameters:
             self._self = {"self": program}
 
@@ -65,7 +77,7 @@ class Function(Kernel, KernelFunction):
     def _annotation(self, name: str) -> Any:
         annotation = self._signature.parameters[name].annotation
         if isinstance(annotation, str):
-            return run_python(eval, annotation, dict(self._outer_names()))
+            return run_python(eval, annotation, {**self._outer_names(), **self._annotation_names})
         return annotation
 
     @cached_property

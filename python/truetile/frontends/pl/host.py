@@ -26,13 +26,10 @@ class Compiled:
 
     _by_folder: dict[Path, "Compiled"] = {}  # noqa: RUF012
 
-    def __init__(self, kernel: Kernel, given: Mapping[str, Any]) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._folder: Path | None = None
         self._programs: dict[tuple[Any, ...], Program] = {}
-        is_typed = all(p.shape is not None or p.name in given for p in kernel.parameters)
-        if is_typed:
-            self._program_for(given)
 
     @staticmethod
     def from_dir(folder: str | Path) -> "Compiled":
@@ -53,7 +50,7 @@ class Compiled:
             Compiled._by_folder[self._folder.resolve()] = self
         return self._folder
 
-    def _program_for(self, given: Mapping[str, Any]) -> Program:
+    def program_for(self, given: Mapping[str, Any]) -> Program:
         tensors = {
             p.name: given[p.name]
             for p in self._kernel.parameters
@@ -69,11 +66,11 @@ class Compiled:
 
     def __call__(self, *args: Any, config: Any = None, **named: Any) -> Any:
         """Runs in place. Given only the inputs, it makes the outputs and returns them."""
-        session, parameters = current_session(), self._kernel.parameters
+        session, parameters = current_session(), _parameters(self._kernel)
         inputs = [p for p in parameters if p.direction != "out"]
         makes_outputs = not named and len(args) == len(inputs) < len(parameters)
         given = _named(self._kernel, inputs if makes_outputs else parameters, args, named)
-        program = self._program_for(given)
+        program = self.program_for(given)
         arguments = session.complete(program, given) if makes_outputs else given
         session.run(program, arguments)
         made = tuple(value for name, value in arguments.items() if name not in given)
@@ -86,6 +83,13 @@ def _build_output() -> Path:
     return folder
 
 
+def _parameters(kernel: Kernel) -> Sequence[Parameter]:
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"a kernel is needed, not {type(kernel).__name__}")
+    with current_session().reporting():
+        return kernel.parameters
+
+
 def _named(
     kernel: Kernel, parameters: Sequence[Parameter], args: Sequence[Any], named: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -94,9 +98,12 @@ def _named(
 
 
 def compile_kernel(kernel: Kernel, *args: Any, **named: Any) -> Compiled:
-    with current_session().reporting():
-        parameters = kernel.parameters
-    return Compiled(kernel, _named(kernel, parameters, args, named))
+    """Lowers at once if the types are known, so that a fault shows here and not at the call."""
+    compiled, parameters = Compiled(kernel), _parameters(kernel)
+    given = _named(kernel, parameters, args, named)
+    if all(p.shape is not None or p.name in given for p in parameters):
+        compiled.program_for(given)
+    return compiled
 
 
 class JITFunction(Function):
@@ -106,7 +113,7 @@ class JITFunction(Function):
     lower = compile
 
     def __call__(self, *args: Any, config: Any = None, **named: Any) -> Any:
-        return self.compile(*args, **named)(*args, **named)
+        return Compiled(self)(*args, **named)
 
     def _param_names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
@@ -116,7 +123,9 @@ def _decorator(**kind: Any) -> Callable[..., Any]:
     """Usable bare or with options. The options guide the real compiler and change no value."""
 
     def decorate(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-        return decorate if function is None else JITFunction(function, **kind)
+        if function is None:
+            return decorate
+        return JITFunction(function, sys._getframe(1).f_locals, **kind)
 
     return decorate
 
@@ -143,8 +152,10 @@ def function(
     )
     missing = None if is_core or level_name == "CHIP" else f"several ranks (the level {level_name})"
 
+    local_names = sys._getframe(1).f_locals
+
     def decorate(body: Callable[..., Any]) -> JITFunction:
-        return JITFunction(body, is_core=is_core, missing=missing)
+        return JITFunction(body, local_names, is_core=is_core, missing=missing)
 
     return decorate if body is None else decorate(body)
 
@@ -153,6 +164,8 @@ class ProgramKernel(Kernel):
     """A @pl.program class. Its entry is the function that no other calls."""
 
     def __init__(self, cls: type, local_names: Mapping[str, Any]) -> None:
+        if not isinstance(cls, type):
+            raise InputError(f"pl.program decorates a class, not {type(cls).__name__}")
         self.__name__ = cls.__name__
         self.functions = {name: f for name, f in vars(cls).items() if isinstance(f, Function)}
         for method in self.functions.values():

@@ -5,6 +5,7 @@ import builtins
 from dataclasses import dataclass
 from typing import Any
 
+from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
 from truetile.frontends.pl.context import Context
@@ -52,7 +53,7 @@ class Pl(Language):
             return callee.lower(self._c, args, named)
         if isinstance(callee, KernelFunction):
             return callee.stage_call(self._c, args, named)
-        if callee in (builtins.min, builtins.max) and holds_symbolic(args):
+        if (callee is builtins.min or callee is builtins.max) and holds_symbolic(args):
             raise Invalid(
                 f"Python's {callee.__name__} cannot take a run-time value",
                 f"use pl.{callee.__name__}",
@@ -66,6 +67,8 @@ class Pl(Language):
     def _resolved(self, value: Any) -> Any:
         if type(value) in (list, tuple):
             return type(value)(map(self._resolved, value))
+        if is_tensor(value):
+            raise Invalid("a kernel cannot use the host's tensors", "pass this one as an argument")
         value = self.adopt(value)
         if isinstance(value, DynVar):
             raise Invalid(f"no parameter has the dimension {value.name}")

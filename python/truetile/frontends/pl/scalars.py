@@ -165,6 +165,8 @@ class Scalars:
         if dtype_of(value) not in dtypes.INTEGERS:
             raise Invalid(f"an integer is needed here, not {describe(value)}")
         if not isinstance(value, Scalar):
+            if not -(2**63) <= value < 2**63:
+                raise Invalid(f"{describe(value)} does not fit an index, which has 64 bits")
             return int(value)
         index = self.cast(value, "index")
         return index if index.value.constant is None else int(index.value.constant)
@@ -173,8 +175,15 @@ class Scalars:
         if not isinstance(values, list | tuple):
             raise Invalid(f"a list of integers is needed here, not {describe(values)}")
         if rank not in (None, len(values)):
-            raise Invalid(f"{rank} integers are needed here, one for each axis, not {len(values)}")
+            raise Invalid(f"one integer for each axis is needed here: {rank}, not {len(values)}")
         return tuple(map(self.extent, values))
+
+    def flag(self, value: Any) -> bool:
+        """An option of an op, which is off if it is None."""
+        setting = value is not None and self.truth(value).constant
+        if setting is None:
+            raise Invalid("an option of an op must be known at compile time")
+        return bool(setting)
 
     def static(self, value: Any) -> int:
         return self.static_shape([value])[0]

@@ -53,6 +53,8 @@ def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]
         raise Unsupported(f"pl.{name} is not an op that truetile implements")
     signature = _signature(lowering)
     keywords = {_own_keyword(signature, keyword): value for keyword, value in named.items()}
+    if len(keywords) < len(named):
+        raise Invalid(f"this call of pl.{name} gives one argument under two names")
     try:
         signature.bind(context, *args, **keywords)
     except TypeError as error:

@@ -1,7 +1,9 @@
 """The values that a `pl` kernel handles at run time."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Any, TypeAlias
 
 from truetile import dtypes
@@ -138,12 +140,18 @@ def describe(value: Any) -> str:
         case Scalar():
             return f"a scalar of {value.dtype}"
         case Tile() | Tensor():
-            return f"a {value.dtype}{show(value.shape)} {type(value).__name__.lower()}"
+            article = "an" if value.dtype[0] in "if" else "a"
+            return f"{article} {value.dtype}{show(value.shape)} {type(value).__name__.lower()}"
         case Array():
             return "an array"
         case list() | tuple():
             return f"a list of {len(value)}"
-    return repr(value)
+        case int() if value.bit_length() > 64:
+            return f"an integer of {value.bit_length()} bits"
+        case Enum():
+            return f"{type(value).__name__}.{value.name}"
+    text = reprlib.repr(value)
+    return f"a Python {type(value).__name__}" if "..." in text else text
 
 
 def same_category(a: str, b: str) -> bool:

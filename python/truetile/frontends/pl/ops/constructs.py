@@ -29,6 +29,12 @@ class Hint:
     """Something that guides the real compiler and changes no value. It may head a `with`."""
 
 
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Invalid(f"a string is needed here, not {describe(value)}")
+    return value
+
+
 def _initial(values: Any) -> tuple[Any, ...]:
     if not isinstance(values, list | tuple):
         raise Invalid(f"init_values must be a tuple, not {describe(values)}")
@@ -99,12 +105,12 @@ def _at(
 ) -> Task:
     if member_name(level, Level) not in ("CORE_GROUP", "AIC", "AIV"):
         raise Unsupported(f"pl.at on the level {level.name} is not implemented")
-    return Task(1, str(name_hint), _task_ids(c, deps))
+    return Task(1, _text(name_hint), _task_ids(c, deps))
 
 
 @op("incore")
 def _incore(c: Context, *, name_hint: Any = "") -> Task:
-    return Task(1, str(name_hint), [])
+    return Task(1, _text(name_hint), [])
 
 
 @op("spmd")
@@ -123,7 +129,7 @@ def _spmd(
     if predicate is not None:
         runs = c.scalars.cast(Scalar(c.scalars.truth(predicate)), "index")
         blocks = c.scalars.extent(c.scalars.binary("mul", blocks, runs))
-    return Task(blocks, str(name_hint), _task_ids(c, deps), is_spmd=True)
+    return Task(blocks, _text(name_hint), _task_ids(c, deps), is_spmd=True)
 
 
 @op("system.task_dummy")
@@ -171,7 +177,7 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
     holds = c.scalars.truth(condition).constant
     if not holds:
         problem = "is false" if holds is not None else "is not known at compile time"
-        raise Invalid(f"this assertion {problem}" + (f": {msg}" if msg else ""))
+        raise Invalid(f"this assertion {problem}" + (f": {_text(msg)}" if msg else ""))
 
 
 @op(

@@ -72,7 +72,8 @@ def _arange(
     if not capacity or any(extent != 1 for extent in capacity[:-1]):
         raise Invalid(f"a sequence fills one row, so its shape cannot be {list(capacity)}")
     steps = c.ir.op("iota", dtype=name, shape=capacity, axis=len(capacity) - 1)
-    value = c.ir.op("sub" if descending else "add", c.splat(start, name, capacity), steps)
+    direction = "sub" if c.scalars.flag(descending) else "add"
+    value = c.ir.op(direction, c.splat(start, name, capacity), steps)
     return Tile(value, capacity, is_explicit)
 
 

@@ -18,7 +18,7 @@ def _factor(c: Context, x: Any, is_transposed: Any) -> Tile:
     tile = c.operand(x)
     if len(tile.shape) < 2:
         raise Invalid(f"a matrix is needed here, not {describe(tile)}")
-    return c.tile(transpose(c, tile, -2, -1)) if is_transposed else tile
+    return c.tile(transpose(c, tile, -2, -1)) if c.scalars.flag(is_transposed) else tile
 
 
 def _product(

@@ -80,7 +80,7 @@ def _slice(
     clamp: Any = False,
 ) -> Tensor | Tile:
     # pad_value only labels the tail; the elements there stay undefined until pl.fillpad.
-    part = window(c, x, shape, offsets, valid_shape, clamp=bool(clamp))
+    part = window(c, x, shape, offsets, valid_shape, clamp=c.scalars.flag(clamp))
     return without_axes(c, part, c.scalars.static_shape(drop_dims or []))
 
 
@@ -97,7 +97,7 @@ def _load(
     c.require_core()
     if type(valid_shape).__name__ == "MemorySpace":  # it once came fourth
         valid_shape = None
-    tile = c.tile(window(c, c.tensor(x), shape, offsets, valid_shape, clamp=bool(clamp)))
+    tile = c.tile(window(c, c.tensor(x), shape, offsets, valid_shape, clamp=c.scalars.flag(clamp)))
     return replace(tile, is_explicit=True)
 
 
@@ -188,7 +188,9 @@ def _gather_row(
 ) -> Tensor | Tile:
     place = c.tile(target)
     rows = window(c, c.tensor(src), shape, src_offset, valid_shape)
-    return assemble(c, place, transposed(c, rows, -2, -1) if transpose else rows, dst_offset)
+    if c.scalars.flag(transpose):
+        rows = transposed(c, rows, -2, -1)
+    return assemble(c, place, rows, dst_offset)
 
 
 def _position(c: Context, offsets: Any, rank: int) -> Extents:

@@ -67,7 +67,7 @@ def _mrgsort(
     exhausted: Any = False,
     block_len: Any = None,
 ) -> Tile:
-    if exhausted:
+    if c.scalars.flag(exhausted):
         raise Unsupported("a merge that stops when one list is exhausted is not implemented")
     lists = [_keys(c, source) for source in (src0, src1, src2, src3) if source is not None]
     if (block_len is None) != (len(lists) > 1):

@@ -60,7 +60,7 @@ def lending_names(
 ) -> dict[str, str]:
     """Maps a caller's names to the parameters whose updates they take on when the call returns.
     A value that is passed twice has no one final state."""
-    lenders = {}
+    lenders: dict[str, str] = {}
     for parameter, lent in arguments.items():
         if parameter in among and isinstance(lent, Symbolic) and lent.storage:
             others = [value for other, value in arguments.items() if other != parameter]

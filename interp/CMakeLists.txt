@@ -11,10 +11,13 @@ add_library(truetile_interp STATIC
   exec/accesses.cc
   exec/bounds.cc
   exec/control.cc
+  exec/crew.cc
   exec/definedness.cc
+  exec/effects.cc
   exec/journal.cc
   exec/scalars.cc
   exec/scheduler.cc
+  exec/stream.cc
   exec/task.cc
   exec/tiles.cc
   exec/views.cc

@@ -43,6 +43,7 @@ struct Finding {
   LocationId location = kNoLocation;
   std::string task;
   int64_t block = -1;  // -1 outside any launch
+  int64_t rank = -1;   // -1 outside any dispatch
 };
 
 }  // namespace truetile

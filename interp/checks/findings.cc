@@ -7,6 +7,7 @@ void Findings::Add(Finding finding, const Actor& actor) {
   seen_.emplace(finding.code, finding.severity, finding.location);
   finding.task = actor.task;
   finding.block = actor.block;
+  finding.rank = actor.rank;
   findings_.push_back(std::move(finding));
 }
 

@@ -8,10 +8,14 @@
 
 namespace truetile::interp {
 
+inline constexpr int64_t kNoBlock = -1;
+inline constexpr int64_t kNoRank = -1;
+
 // Who is running.
 struct Actor {
   std::string_view task;
-  int64_t block = -1;  // -1 at the top level
+  int64_t block = kNoBlock;
+  int64_t rank = kNoRank;
 };
 
 class Observer {

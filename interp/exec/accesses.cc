@@ -12,7 +12,8 @@ namespace {
 
 // Whether nothing can write the buffer for as long as this task runs.
 bool IsStable(const Buffer& buffer, const Task& task) {
-  return task.is_top_level() ? buffer.is_constant() : !buffer.is_changing();
+  if (task.queue() != nullptr) return buffer.is_constant();
+  return !buffer.is_changing() && !buffer.is_shared();
 }
 
 bool IsReadWatched(const Buffer& buffer, const Task& task) {
@@ -97,6 +98,7 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
   return task.Done(instr);
 }
 
+template <bool IsSignal>
 const Instr* StoreScalar(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Scalar& scalar = task.scalar(instr.in[1]);
@@ -107,6 +109,10 @@ const Instr* StoreScalar(const Instr& instr, Task& task) {
   if (scalar.origin != kDefined) value.origins = UniformOrigins(scalar.origin, {}, task.pool());
   Access write = DescribeWrite(instr, view, std::move(value), Update::kReplace);
   write.box = {view.elements.Address(at), view.elements.dtype};
+  if constexpr (IsSignal) {
+    write.kind = AccessKind::kAtomic;
+    write.update = instr.op->get<Update>("update");
+  }
   return Commit(instr, task, std::move(write));
 }
 
@@ -170,16 +176,44 @@ const Instr* StoreScatter(const Instr& instr, Task& task) {
   return Commit(instr, task, std::move(write));
 }
 
+const Instr* Wait(const Instr& instr, Task& task) {
+  const View& view = task.view(instr.in[0]);
+  const Buffer& buffer = *view.buffer;
+  const Scalar& expected = task.scalar(instr.in[1]);
+  const Dims at = task.Indices(instr, 2);
+  CheckPosition(instr, task, view.elements.shape, at);
+  const Awaited awaited{&buffer, view.elements.Address(at), expected.bits,
+                        instr.op->get<bool>("at_least")};
+  const Origin origin =
+      std::max(expected.origin, buffer.OriginAt(awaited.cell - buffer.elements().data));
+  if (origin != kDefined) task.FailUndefined(instr, "a condition", origin);
+  // It stops even if the signal has come, so that the checks learn of the order that this makes.
+  return task.Await(instr, awaited);
+}
+
+// Outside a launch, memory is reached only once everything launched before has run.
+template <Handler Reach>
+const Instr* InOrder(const Instr& instr, Task& task) {
+  const Queue* const queue = task.queue();
+  if (queue != nullptr && !task.view(instr.in[0]).buffer->is_constant() &&
+      (queue->HasWaitingTasks() || queue->HasBusyRanks())) {
+    return task.Stop(TaskState::kPaused, &instr);
+  }
+  return Reach(instr, task);
+}
+
 }  // namespace
 
 Handler ForAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
-  if (name == "load") return Load;
-  if (name == "store") return Store;
-  if (name == "load.scalar") return LoadScalar;
-  if (name == "store.scalar") return StoreScalar;
-  if (name == "load.gather") return LoadGather;
-  if (name == "store.scatter") return StoreScatter;
+  if (name == "load") return InOrder<Load>;
+  if (name == "store") return InOrder<Store>;
+  if (name == "load.scalar") return InOrder<LoadScalar>;
+  if (name == "store.scalar") return InOrder<StoreScalar<false>>;
+  if (name == "store.signal") return InOrder<StoreScalar<true>>;
+  if (name == "wait") return Wait;
+  if (name == "load.gather") return InOrder<LoadGather>;
+  if (name == "store.scatter") return InOrder<StoreScatter>;
   return nullptr;
 }
 

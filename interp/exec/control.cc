@@ -6,12 +6,25 @@ namespace truetile::interp::handlers {
 namespace {
 
 const Instr* Barrier(const Instr& instr, Task& task) {
-  return task.Stop(TaskState::kAtBarrier, instr.next());
+  return task.Stop(TaskState::kAtBarrier, &instr);
 }
 
 template <auto Register>
 const Instr* MoveRegister(const Instr& instr, Task& task) {
   (task.*Register)(instr.out) = (task.*Register)(instr.in[0]);
+  return instr.next();
+}
+
+const Instr* Submit(const Instr& instr, Task& task, interp::Launch launch) {
+  for (const Capture& capture : instr.body->captures) {
+    const Reg reg = capture.outer.reg;
+    if (capture.outer.kind == TypeKind::kScalar) launch.scalars.push_back(task.scalar(reg));
+    if (capture.outer.kind == TypeKind::kTile) launch.tiles.push_back(task.tile(reg));
+    if (capture.outer.kind == TypeKind::kView) launch.views.push_back(task.view(reg));
+  }
+  const std::optional<int64_t> id = task.queue()->Submit(launch);
+  if (!id) return task.Stop(TaskState::kPaused, &instr);
+  if (!instr.results.empty()) task.scalar(instr.out) = {static_cast<Bits>(*id)};
   return instr.next();
 }
 
@@ -66,25 +79,29 @@ const Instr* ContinueFor(const Instr& instr, Task& task) {
 }
 
 const Instr* Launch(const Instr& instr, Task& task) {
-  interp::Launch launch{.body = instr.body, .blocks = task.Index(instr, instr.in[0])};
+  interp::Launch launch{
+      .body = instr.body, .blocks = task.Index(instr, instr.in[0]), .rank = task.actor().rank};
   if (launch.blocks < 0) {
     task.Fail(instr, {.code = codes::kInvalidExtent,
                       .message = StrCat("this launch has ", launch.blocks, " blocks")});
   }
-  const int64_t limit = instr.body->has_barrier ? kMaxBlocksAtBarrier : kMaxBlocks;
+  const int64_t limit = instr.body->may_wait ? kMaxWaitingBlocks : kMaxBlocks;
   if (launch.blocks > limit) {
     task.Fail(instr, {.code = codes::kUnsupported,
                       .message = StrCat("this launch has ", launch.blocks,
                                         " blocks, and the limit is ", limit)});
   }
-  for (const Capture& capture : instr.body->captures) {
-    const Reg reg = capture.outer.reg;
-    if (capture.outer.kind == TypeKind::kScalar) launch.scalars.push_back(task.scalar(reg));
-    if (capture.outer.kind == TypeKind::kTile) launch.tiles.push_back(task.tile(reg));
-    if (capture.outer.kind == TypeKind::kView) launch.views.push_back(task.view(reg));
+  return Submit(instr, task, std::move(launch));
+}
+
+const Instr* Dispatch(const Instr& instr, Task& task) {
+  const int64_t rank = task.Index(instr, instr.in[0]);
+  const int64_t ranks = instr.op->get("ranks");
+  if (rank < 0 || rank >= ranks) {
+    task.Fail(instr, {.code = codes::kOutOfBounds,
+                      .message = StrCat("there is no rank ", rank, " among ", ranks)});
   }
-  task.scalar(instr.out) = {static_cast<Bits>(task.port().Submit(std::move(launch)))};
-  return instr.next();
+  return Submit(instr, task, {.body = instr.body, .rank = rank});
 }
 
 }  // namespace truetile::interp::handlers

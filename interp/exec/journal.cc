@@ -47,10 +47,6 @@ void Journal::Write(Access write) {
 
 void Journal::Report(Finding finding) { Append(std::move(finding), 0); }
 
-int64_t Journal::Submit(Launch /*launch*/) {
-  Fail(ErrorKind::kInternal, "a block launched a task");
-}
-
 void Journal::Append(Event event, int64_t held_bytes) {
   events_.push_back(std::move(event));
   bytes_ += static_cast<int64_t>(sizeof(Event)) + held_bytes;

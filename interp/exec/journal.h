@@ -17,8 +17,6 @@ class Journal final : public Port {
   bool Read(Access read) override;
   void Write(Access write) override;
   void Report(Finding finding) override;
-  int64_t Submit(Launch launch) override;
-  void Drain() override {}
 
   // Runs the task, and keeps what it throws.
   void Record(Task& task);

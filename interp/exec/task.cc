@@ -1,8 +1,23 @@
 #include "interp/exec/task.h"
 
 #include "interp/checks/findings.h"
+#include "semantics/numbers/rounding.h"
 
 namespace truetile::interp {
+
+bool Awaited::Holds() const {
+  const DType dtype = buffer->elements().dtype;
+  const std::partial_ordering order = Compare(dtype, LoadBits(cell, dtype), expected);
+  return at_least ? std::is_gteq(order) : std::is_eq(order);
+}
+
+std::string Awaited::Describe() const {
+  const DType dtype = buffer->elements().dtype;
+  const auto number = [dtype](Bits bits) { return static_cast<int64_t>(ToInteger(dtype, bits)); };
+  return StrCat("for ", buffer->DescribeElement(cell - buffer->elements().data), ", which is ",
+                number(LoadBits(cell, dtype)), ", to be ", at_least ? "at least " : "",
+                number(expected));
+}
 
 void Task::Start(const Routine& routine) {
   scalars_ = routine.scalars;
@@ -16,8 +31,8 @@ void Task::Start(const Routine& routine) {
 void Task::Start(const Launch& launch, int64_t block) {
   const Routine& body = *launch.body;
   Start(body);
-  actor_ = {body.name, block};
-  scalars_[body.block_index].bits = static_cast<Bits>(block);
+  actor_ = {body.name, block, launch.rank};
+  if (!body.is_dispatch) scalars_[body.block_index].bits = static_cast<Bits>(block);
   auto scalar = launch.scalars.begin();
   auto tile = launch.tiles.begin();
   auto view = launch.views.begin();

@@ -1,10 +1,11 @@
-// One thread of control in a kernel: the top level, or a block of a launch. Its whole state is
+// One thread of control: the top level, a dispatch, or a block of a launch. Its whole state is
 // here, so it can stop at any instruction and go on later.
 #pragma once
 
 #include <cstdint>
 #include <exception>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "interp/checks/observer.h"
@@ -20,13 +21,23 @@ struct KernelFault : std::exception {
   Actor actor;
 };
 
-// The values that a launch hands to its blocks, each list in the order of the captures.
+// A launch or a dispatch, with the values that it hands over in the order of the captures.
 struct Launch {
   const Routine* body = nullptr;
   int64_t blocks = 0;
+  int64_t rank = kNoRank;
   std::vector<Scalar> scalars;
   std::vector<Tile> tiles;
   std::vector<View> views;
+
+  // Calls `visit(view, is_written)`.
+  template <class Visit>
+  void ForEachView(Visit&& visit) const {
+    auto view = views.begin();
+    for (const Capture& capture : body->captures) {
+      if (capture.outer.kind == TypeKind::kView) visit(*view++, capture.is_written);
+    }
+  }
 };
 
 // A task's only way to affect anything outside itself.
@@ -38,30 +49,56 @@ class Port {
   virtual bool Read(Access read) = 0;
   virtual void Write(Access write) = 0;
   virtual void Report(Finding finding) = 0;
-
-  // Only the top level uses these. Submit gives the new task's id; Drain runs all that wait.
-  virtual int64_t Submit(Launch launch) = 0;
-  virtual void Drain() = 0;
 };
 
-enum class TaskState : uint8_t { kReady, kPaused, kAtBarrier, kFinished };
+// Where code outside any launch hands its launches. It pauses to let those that wait run.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Takes the launch and gives its id; or gives nothing, and the task must pause and try again.
+  virtual std::optional<int64_t> Submit(Launch& launch) = 0;
+  virtual bool HasWaitingTasks() const = 0;
+  virtual bool HasBusyRanks() const = 0;
+};
+
+// The signal that a block waits for.
+struct Awaited {
+  const Buffer* buffer = nullptr;
+  const std::byte* cell = nullptr;
+  Bits expected = 0;
+  bool at_least = false;
+
+  bool Holds() const;
+  std::string Describe() const;
+};
+
+enum class TaskState : uint8_t { kReady, kPaused, kAtBarrier, kWaiting, kFinished };
 
 class Task {
  public:
-  Task(const Program& program, Worker& worker) : program_(program), worker_(&worker) {}
+  // A block has no queue.
+  Task(const Program& program, Worker& worker, Queue* queue = nullptr)
+      : program_(program), worker_(&worker), queue_(queue) {}
 
   void Start(const Routine& routine);
   void Start(const Launch& launch, int64_t block);
   // Moves the task to another thread's worker. No other thread may be running.
   void Adopt(Worker& worker) { worker_ = &worker; }
-  // Runs until the task pauses, reaches a barrier or finishes.
+  // Runs until the task pauses, waits or finishes.
   TaskState Resume(Port& port);
+  bool CanRun() const {
+    return state_ == TaskState::kReady || (state_ == TaskState::kWaiting && awaited_.Holds());
+  }
+  // Moves on from the barrier or the wait that it stopped at.
+  void Wake() { Stop(TaskState::kReady, Done(*next_)); }
 
   const Program& program() const { return program_; }
   const Actor& actor() const { return actor_; }
-  bool is_top_level() const { return actor_.block < 0; }
   TaskState state() const { return state_; }
-  const Instr& resume_point() const { return *next_; }
+  const Instr& stopped_at() const { return *next_; }
+  const Awaited& awaited() const { return awaited_; }
+  Queue* queue() const { return queue_; }
   Worker& worker() { return *worker_; }
   Pool& pool() { return worker_->pool(); }
   Port& port() { return *port_; }
@@ -73,11 +110,15 @@ class Task {
   // Asks for a pause at the end of the first loop iteration after this much more work.
   void PauseAfter(int64_t work) { pause_at_ = std::min(pause_at_, worker_->work() + work); }
 
-  // The rest is for handlers. Each of the first three gives what the handler should return.
+  // The rest is for handlers. Each of the first four gives what the handler should return.
   const Instr* Stop(TaskState state, const Instr* resume_point) {
     state_ = state;
     next_ = resume_point;
     return nullptr;
+  }
+  const Instr* Await(const Instr& instr, const Awaited& awaited) {
+    awaited_ = awaited;
+    return Stop(TaskState::kWaiting, &instr);
   }
   const Instr* Done(const Instr& instr) {
     for (const Slot& slot : instr.dying) Release(slot);
@@ -121,7 +162,9 @@ class Task {
 
   const Program& program_;
   Worker* worker_;
+  Queue* queue_;
   Port* port_ = nullptr;
+  Awaited awaited_;
   Actor actor_;
   TaskState state_ = TaskState::kFinished;
   const Instr* next_ = nullptr;

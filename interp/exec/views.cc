@@ -35,12 +35,15 @@ const Instr* Alloc(const Instr& instr, Task& task) {
   if (shape.Count() > kMaxBufferBytes / ByteSize(dtype)) {
     refuse(StrCat("is past the limit of ", kMaxBufferBytes, " bytes"));
   }
-  if (shape.Count() * ByteSize(dtype) > kSmallBuffer) task.port().Drain();
+  if (shape.Count() * ByteSize(dtype) > kSmallBuffer && task.queue()->HasWaitingTasks()) {
+    return task.Stop(TaskState::kPaused, &instr);
+  }
 
   Scalar fill = instr.operands[1].empty() ? Scalar{0, instr.origin} : task.scalar(instr.in[1]);
   std::shared_ptr<Buffer> buffer;
   try {
-    buffer = std::make_shared<Buffer>(name, dtype, shape, fill.origin);
+    buffer =
+        std::make_shared<Buffer>(name, dtype, shape, fill.origin, instr.op->get<bool>("shared"));
   } catch (const std::bad_alloc&) {
     refuse("does not fit in this machine's memory");
   }

@@ -16,7 +16,7 @@ class Buffer {
   // The caller's memory, all of which is defined.
   Buffer(std::string name, const TensorRef& elements, const Parameter& parameter, bool is_constant);
   // Zeroed scratch. Until it is written, an element has the origin `unwritten`.
-  Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten);
+  Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten, bool is_shared);
 
   const std::string& name() const { return name_; }
   const TensorRef& elements() const { return elements_; }
@@ -27,6 +27,9 @@ class Buffer {
   }
   // No op of the kernel can write it.
   bool is_constant() const { return is_constant_; }
+
+  // Other ranks may write it at any time.
+  bool is_shared() const { return is_shared_; }
 
   // Some task that is running may write it.
   bool is_changing() const { return is_changing_; }
@@ -66,6 +69,7 @@ class Buffer {
   TensorRef elements_;
   const Parameter* parameter_ = nullptr;
   bool is_constant_ = false;
+  bool is_shared_ = false;
   bool is_changing_ = false;
   Origin unwritten_ = kDefined;
   ByteSet written_;

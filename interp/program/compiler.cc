@@ -171,15 +171,18 @@ class Compiler {
     const Region& region = op.regions[0];
     Compiler block(program_, lifetimes_, lineage_);
     Routine& body = block.routine_;
-    body.name = op.text("name");
-    body.block_index = block.SlotOf(region.arguments[0]).reg;
+    body.is_dispatch = op.def->name == "dispatch";
+    if (!body.is_dispatch) {
+      body.name = op.text("name");
+      body.block_index = block.SlotOf(region.arguments[0]).reg;
+    }
     const ValueSet written = lineage_.WrittenIn(region);
     for (const ValueId value : FreeValues(kernel_, op)) {
       body.captures.push_back({SlotOf(value), block.SlotOf(value).reg, written.contains(value)});
     }
     block.CompileOps(region);
     block.Add(handlers::Finish);
-    Add(handlers::Launch, op).body = &body;
+    Add(body.is_dispatch ? handlers::Dispatch : handlers::Launch, op).body = &body;
   }
 
   // The ops that take scalars as data, broadcast and random, take them first.
@@ -206,13 +209,13 @@ class Compiler {
       if (op.def->reference != nullptr && instr.results[0].kind == TypeKind::kTile) {
         ReserveSpareTiles(instr);
       }
-      routine_.has_barrier = routine_.has_barrier || name == "barrier";
+      routine_.may_wait = routine_.may_wait || name == "barrier" || name == "wait";
       return;
     }
     if (name == "for") CompileFor(op);
     if (name == "while") CompileWhile(op);
     if (name == "if") CompileIf(op);
-    if (name == "launch") CompileLaunch(op);
+    if (name == "launch" || name == "dispatch") CompileLaunch(op);
     Release(SlotsOf(dying));
   }
 

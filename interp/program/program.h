@@ -47,7 +47,7 @@ struct Instr {
   Dims limits;  // of the counts or valid extents that a tile op takes
   Shortcut shortcut;
   Reg spare_tiles = 0;  // the first of the registers in which a tile op holds its scalar operands
-  const Routine* body = nullptr;  // of a launch
+  const Routine* body = nullptr;  // of a launch or a dispatch
 
   const Instr* next() const { return this + 1; }
 };
@@ -59,7 +59,7 @@ struct Capture {
   bool is_written;
 };
 
-// The code of the kernel's top level, or of one launch.
+// The code of the kernel's top level, of one dispatch or of one launch.
 struct Routine {
   std::string name;
   std::vector<Instr> code;
@@ -68,7 +68,8 @@ struct Routine {
   Reg views = 0;
   std::vector<Capture> captures;  // of the top level: the parameters
   Reg block_index = 0;
-  bool has_barrier = false;
+  bool is_dispatch = false;
+  bool may_wait = false;  // at a barrier or for a signal
 };
 
 class Program {

@@ -48,7 +48,7 @@ Object DescribeFinding(const Kernel& kernel, const Finding& finding) {
   });
   return Tuple(finding.code, kSeverities[static_cast<size_t>(finding.severity)], finding.message,
                DescribeLocation(kernel, finding.location), finding.label, std::move(notes),
-               finding.help, finding.task, finding.block);
+               finding.help, finding.task, finding.block, finding.rank);
 }
 
 Object Bytes(const void* data, int64_t size) {

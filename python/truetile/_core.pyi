@@ -9,8 +9,8 @@ Type: TypeAlias = tuple[str, str, tuple[int, ...]]  # kind, dtype, shape
 Value: TypeAlias = tuple[int, Type, Number | None]  # id, type, constant
 Attribute: TypeAlias = int | str | tuple[int, ...]
 Chain: TypeAlias = list[tuple[str, int, int, int, int]]  # a place, then each call around it
-# code, severity, message, place, label, notes, help, task, block
-Finding: TypeAlias = tuple[str, str, str, Chain, str, list[tuple[str, Chain]], str, str, int]
+# code, severity, message, place, label, notes, help, task, block, rank
+Finding: TypeAlias = tuple[str, str, str, Chain, str, list[tuple[str, Chain]], str, str, int, int]
 
 class Error(Exception):
     args: tuple[str, str]  # kind, message

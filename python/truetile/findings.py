@@ -55,10 +55,11 @@ class Finding:
     help: str = ""
     task: str = ""
     block: int | None = None
+    rank: int | None = None
 
     @staticmethod
     def from_core(finding: "_core.Finding") -> "Finding":
-        code, severity, message, chain, label, notes, advice, task, block = finding
+        code, severity, message, chain, label, notes, advice, task, block, rank = finding
         return Finding(
             code,
             severity,
@@ -69,6 +70,7 @@ class Finding:
             advice,
             task,
             block if block >= 0 else None,
+            rank if rank >= 0 else None,
         )
 
     @property
@@ -84,6 +86,7 @@ class Finding:
             "label": self.label,
             "task": self.task,
             "block": self.block,
+            "rank": self.rank,
             "notes": [
                 {"message": note.text, **_place_to_json(note.location)}
                 for note in self._all_notes()
@@ -94,7 +97,8 @@ class Finding:
     def __str__(self) -> str:
         lines = [f"{self.severity}[{self.code}]: {self.message}"]
         if self.location:
-            who = f', task "{self.task}"' if self.task else ""
+            who = f", rank {self.rank}" if self.rank is not None else ""
+            who += f', task "{self.task}"' if self.task else ""
             who += f", block {self.block}" if self.block is not None else ""
             margin = " " * len(str(self.location.line))
             lines.append(f"{margin}--> {self.location}{who}")

@@ -10,12 +10,12 @@ Types Arguments(const OpTypes& op, int region) { return op.types(op.op.regions[r
 Types Yields(const OpTypes& op, int region) { return op.types(op.op.regions[region].yields); }
 Types Carried(const OpTypes& op) { return op.types(op.op.operands.back()); }
 
-bool HoldsOnlyBlockCode(const OpTypes& op) {
-  bool plain = true;
-  Walk(op.op.regions[0], [&](const Op& inner) {
-    plain = plain && inner.def->name != "launch" && inner.def->name != "alloc";
-  });
-  return plain;
+// Whether the op's region holds, at any depth, none of these ops.
+bool HoldsNone(const OpTypes& op, std::initializer_list<std::string_view> names) {
+  bool none = true;
+  Walk(op.op.regions[0],
+       [&](const Op& inner) { none = none && std::ranges::count(names, inner.def->name) == 0; });
+  return none;
 }
 
 bool AreTaskIds(const OpTypes& op) {
@@ -87,8 +87,25 @@ std::vector<OpDef> Control() {
                   [index](const OpTypes& op) {
                     return Arguments(op, 0) == Types{index} && Yields(op, 0).empty();
                   }},
-                 {"the region holds no launch and no alloc", HoldsOnlyBlockCode}},
+                 {"the region holds no launch, dispatch or alloc",
+                  [](const OpTypes& op) {
+                    return HoldsNone(op, {"launch", "dispatch", "alloc"});
+                  }}},
        .infer = [index](const OpTypes& /*op*/) { return Types{index}; }},
+      {.name = "dispatch",
+       .spec = "Has one of several ranks run the region, and goes on without waiting. It starts "
+               "after the earlier dispatches to that rank, and after any earlier one with a view "
+               "that overlaps one of its own, where either writes and the buffer is not shared.",
+       .operands = {{"rank", Role::kIndex}},
+       .attributes = {{"ranks", AttributeKind::kInteger}},
+       .regions = 1,
+       .rules = {{"the region takes and yields nothing",
+                  [](const OpTypes& op) {
+                    return Arguments(op, 0).empty() && Yields(op, 0).empty();
+                  }},
+                 {"the region holds no dispatch",
+                  [](const OpTypes& op) { return HoldsNone(op, {"dispatch"}); }}},
+       .infer = NoResults},
       {.name = "barrier",
        .spec = "Waits until every block of the launch has reached a barrier. If some block ends "
                "instead, that is a deadlock.",

@@ -16,6 +16,10 @@ Rule ValueHasViewDType() {
           [](const OpTypes& op) { return op.type(1).dtype == op.type(0).dtype; }};
 }
 
+Rule SignalIsInteger() {
+  return {"the dtype is an integer", [](const OpTypes& op) { return IsInteger(op.type(0).dtype); }};
+}
+
 Rule PositionsMatchAxes(int operand) {
   return {
       "positions has one tile for each axis of the view, all of one shape, and valid has one "
@@ -32,9 +36,10 @@ Rule PositionsMatchAxes(int operand) {
 std::vector<OpDef> Views() {
   return {
       {.name = "alloc",
-       .spec = "A new dense buffer. Without a fill its elements are undefined until written.",
+       .spec = "A new dense buffer. Without a fill its elements are undefined until written. Every "
+               "rank reaches one that is shared, and only signals order their accesses.",
        .operands = {kExtents, {"fill", Role::kScalar, Arity::kOptional}},
-       .attributes = {DTypeAttribute("dtype")},
+       .attributes = {DTypeAttribute("dtype"), Flag("shared")},
        .rules = {{"fill has the given dtype",
                   [](const OpTypes& op) {
                     return op.count(1) == 0 || op.type(1).dtype == op.op.get<DType>("dtype");
@@ -117,6 +122,19 @@ std::vector<OpDef> Accesses() {
        .spec = "Writes one element. A position outside the view on any axis is a finding.",
        .operands = {kView, {"value", Role::kScalar}, kAt},
        .rules = {IndicesMatchRank(), ValueHasViewDType()},
+       .infer = NoResults},
+      {.name = "store.signal",
+       .spec = "Atomically merges value into one element, for a wait to see.",
+       .operands = {kView, {"value", Role::kScalar}, kAt},
+       .attributes = {UpdateAttribute()},
+       .rules = {IndicesMatchRank(), ValueHasViewDType(), SignalIsInteger()},
+       .infer = NoResults},
+      {.name = "wait",
+       .spec = "Holds the block until one element equals value, or with at_least=true is no less. "
+               "A wait that no task can end is a deadlock.",
+       .operands = {kView, {"value", Role::kScalar}, kAt},
+       .attributes = {Flag("at_least")},
+       .rules = {IndicesMatchRank(), ValueHasViewDType(), SignalIsInteger()},
        .infer = NoResults},
       {.name = "load.gather",
        .spec = "Element i of the valid box is the element of the view whose coordinates are "

@@ -1,0 +1,37 @@
+// Carries out what tasks do, one at a time and in the order of the canonical schedule.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "interp/checks/findings.h"
+#include "interp/exec/task.h"
+
+namespace truetile::interp {
+
+class Effects final : public Port {
+ public:
+  Effects(Findings& findings, std::vector<Observer*> observers)
+      : findings_(findings), observers_(std::move(observers)) {}
+
+  // Says whose effects follow.
+  void BeginTurn(const Actor& actor) { actor_ = actor; }
+  void BeginPhase(int64_t blocks);
+
+  bool Read(Access read) override;
+  void Write(Access write) override;
+  void Report(Finding finding) override;
+
+  // Forgets the writes that it has tracked, and says whether to track those that follow.
+  void TrackWrites(bool tracks);
+  bool HasWritten(const Access& read) const;
+
+ private:
+  Findings& findings_;
+  std::vector<Observer*> observers_;
+  Actor actor_;
+  bool tracks_writes_ = false;
+  std::unordered_map<const Buffer*, ByteSet> written_;
+};
+
+}  // namespace truetile::interp

@@ -14,6 +14,7 @@ add_library(truetile_interp STATIC
   exec/crew.cc
   exec/definedness.cc
   exec/effects.cc
+  exec/host_call.cc
   exec/journal.cc
   exec/scalars.cc
   exec/scheduler.cc

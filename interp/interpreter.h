@@ -29,11 +29,16 @@ struct Progress {
 // Called on the calling thread, several times a second. Returning false interrupts the run.
 using Poll = std::function<bool(const Progress&)>;
 
+// Serves host.call, on the calling thread. The arguments are copies that it may change, and last
+// until it returns. Returning false interrupts the run.
+using Host = std::function<bool(const std::string& name, std::span<const Argument>)>;
+
 struct RunOptions {
   int threads = 0;  // 0 leaves the number to OpenMP
   // "best", a name from SimdTargets(), or "scalar" for the plain reference of each op.
   std::string simd = "best";
   Poll poll;
+  Host host;
 };
 
 struct RunResult {

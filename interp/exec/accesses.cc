@@ -195,8 +195,7 @@ const Instr* Wait(const Instr& instr, Task& task) {
 template <Handler Reach>
 const Instr* InOrder(const Instr& instr, Task& task) {
   const Queue* const queue = task.queue();
-  if (queue != nullptr && !task.view(instr.in[0]).buffer->is_constant() &&
-      (queue->HasWaitingTasks() || queue->HasBusyRanks())) {
+  if (queue != nullptr && !task.view(instr.in[0]).buffer->is_constant() && queue->IsBusy()) {
     return task.Stop(TaskState::kPaused, &instr);
   }
   return Reach(instr, task);

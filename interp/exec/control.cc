@@ -32,6 +32,7 @@ const Instr* Submit(const Instr& instr, Task& task, interp::Launch launch) {
 
 void Choose(const Kernel& kernel, Instr& instr) {
   if (instr.op->def->name == "barrier") instr.run = Barrier;
+  if (instr.op->def->name == "host.call") instr.run = HostCall;
   for (const auto family : {ForScalars, ForWindows, ForViews, ForAccesses}) {
     if (instr.run == nullptr) instr.run = family(instr);
   }

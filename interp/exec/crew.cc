@@ -32,7 +32,7 @@ std::deque<Worker> MakeWorkers(const RunOptions& options, Pulse& pulse) {
 Crew::Crew(const Program& program, const RunOptions& options, Effects& effects)
     : program_(program),
       effects_(effects),
-      pulse_(options.poll),
+      pulse_(options),
       workers_(MakeWorkers(options, pulse_)) {
   for (Worker& worker : workers_) idle_tasks_.push_back(std::make_unique<Task>(program, worker));
 }

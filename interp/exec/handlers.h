@@ -26,6 +26,7 @@ const Instr* BeginFor(const Instr& instr, Task& task);
 const Instr* ContinueFor(const Instr& instr, Task& task);
 const Instr* Launch(const Instr& instr, Task& task);
 const Instr* Dispatch(const Instr& instr, Task& task);
+const Instr* HostCall(const Instr& instr, Task& task);
 const Instr* Finish(const Instr& instr, Task& task);
 
 }  // namespace truetile::interp::handlers

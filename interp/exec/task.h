@@ -60,6 +60,8 @@ class Queue {
   virtual std::optional<int64_t> Submit(Launch& launch) = 0;
   virtual bool HasWaitingTasks() const = 0;
   virtual bool HasBusyRanks() const = 0;
+
+  bool IsBusy() const { return HasWaitingTasks() || HasBusyRanks(); }
 };
 
 // The signal that a block waits for.

@@ -10,21 +10,22 @@
 
 namespace truetile::interp {
 
-// The caller's means of watching and stopping a run.
+// The caller's means of watching, serving and stopping a run.
 class Pulse {
  public:
-  explicit Pulse(const Poll& poll) : poll_(poll) {}
+  explicit Pulse(const RunOptions& options) : options_(options) {}
 
   // Only for the calling thread: polls if it is time to.
   void Beat();
   bool interrupted() const { return interrupted_.load(std::memory_order_relaxed); }
+  const Host& host() const { return options_.host; }
   Progress& progress() { return progress_; }
 
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{50};
 
-  const Poll& poll_;
+  const RunOptions& options_;
   Clock::time_point next_poll_ = Clock::now() + kInterval;
   std::atomic<bool> interrupted_ = false;
   Progress progress_{};
@@ -40,6 +41,9 @@ class alignas(64) Worker {
   Pool& pool() { return pool_; }
   const simd::Kernels* kernels() const { return kernels_; }
   int64_t work() const { return work_; }
+
+  // Only for the calling thread's worker.
+  void CallHost(const std::string& name, std::span<const Argument> arguments) const;
 
   // Counts work, in elements. Throws once the run is interrupted.
   void Advance(int64_t work) {

@@ -54,6 +54,11 @@ ValueSet Lineage::WrittenIn(const Region& region) const {
   ValueList targets;
   Walk(region, [&](const Op& op) {
     if (op.def->name.starts_with("store")) targets.push_back(op.operands[0][0]);
+    if (op.def->name != "host.call") return;
+    for (size_t i = 0; i < op.operands[0].size(); ++i) {
+      if (DirectionOf(op.text("directions")[i]) != Direction::kIn)
+        targets.push_back(op.operands[0][i]);
+    }
   });
   return Ancestry(std::move(targets));
 }

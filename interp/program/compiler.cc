@@ -209,7 +209,8 @@ class Compiler {
       if (op.def->reference != nullptr && instr.results[0].kind == TypeKind::kTile) {
         ReserveSpareTiles(instr);
       }
-      routine_.may_wait = routine_.may_wait || name == "barrier" || name == "wait";
+      routine_.may_wait =
+          routine_.may_wait || name == "barrier" || name == "wait" || name == "host.call";
       return;
     }
     if (name == "for") CompileFor(op);

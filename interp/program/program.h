@@ -69,7 +69,7 @@ struct Routine {
   std::vector<Capture> captures;  // of the top level: the parameters
   Reg block_index = 0;
   bool is_dispatch = false;
-  bool may_wait = false;  // at a barrier or for a signal
+  bool may_wait = false;  // at a barrier, for a signal, or for the calling thread
 };
 
 class Program {

@@ -8,6 +8,9 @@ namespace {
 
 using interp::Program;
 
+// PyBUF_WRITE, which the stable ABI names only from Python 3.11 on.
+constexpr int kWritable = 0x200;
+
 class ReleasedGil {
  public:
   ReleasedGil() : state_(PyEval_SaveThread()) {}
@@ -15,13 +18,13 @@ class ReleasedGil {
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil() { PyEval_RestoreThread(state_); }
 
-  // Lets Python handle signals and show progress. False if that raised an exception.
-  bool Poll(PyObject* callback, const interp::Progress& progress) {
+  // Runs Python code for a while. False if it raised an exception.
+  template <class Call>
+  bool Reenter(Call call) {
     PyEval_RestoreThread(state_);
-    if (PyErr_CheckSignals() == 0 && callback != Py_None) {
-      const std::string task(progress.task);
-      Py_DecRef(PyObject_CallFunction(callback, "sL", task.c_str(),
-                                      static_cast<long long>(progress.blocks_done)));
+    try {
+      call();
+    } catch (const PythonError&) {  // NOLINT(bugprone-empty-catch): Python's error indicator is set
     }
     const bool goes_on = PyErr_Occurred() == nullptr;
     state_ = PyEval_SaveThread();
@@ -53,6 +56,22 @@ Object DescribeFinding(const Kernel& kernel, const Finding& finding) {
 
 Object Bytes(const void* data, int64_t size) {
   return Own(PyBytes_FromStringAndSize(static_cast<const char*>(data), size));
+}
+
+// Lets Python handle signals and show progress.
+void Poll(PyObject* callback, const interp::Progress& progress) {
+  if (PyErr_CheckSignals() != 0 || callback == Py_None) return;
+  Own(PyObject_CallObject(callback, Tuple(progress.task, progress.blocks_done).get()));
+}
+
+void CallHost(PyObject* host, const std::string& name,
+              std::span<const interp::Argument> arguments) {
+  Object described = List(arguments, [](const interp::Argument& argument) {
+    const int64_t size = argument.shape.Count() * ByteSize(argument.dtype);
+    return Tuple(Own(PyMemoryView_FromMemory(static_cast<char*>(argument.data), size, kWritable)),
+                 Info(argument.dtype).name, argument.shape);
+  });
+  Own(PyObject_CallObject(host, Tuple(name, std::move(described)).get()));
 }
 
 }  // namespace
@@ -89,11 +108,17 @@ Object Run(Handle args) {
     arguments.push_back({PyLong_AsVoidPtr(item[0].get()), item[1].AsDType(), item[2].AsDims()});
   }
   interp::RunOptions options{.threads = args[2].Id(), .simd = args[3].Text()};
-  PyObject* const callback = args[4].get();
+  PyObject* const on_progress = args[4].get();
+  PyObject* const host = args[5].get();
   interp::RunResult result;
   {
     ReleasedGil gil;
-    options.poll = [&](const interp::Progress& progress) { return gil.Poll(callback, progress); };
+    options.poll = [&](const interp::Progress& progress) {
+      return gil.Reenter([&] { Poll(on_progress, progress); });
+    };
+    options.host = [&](const std::string& name, std::span<const interp::Argument> given) {
+      return gil.Reenter([&] { CallHost(host, name, given); });
+    };
     result = interp::Run(program, arguments, options);
   }
   if (PyErr_Occurred() != nullptr) throw PythonError();

@@ -3,6 +3,7 @@
 from truetile._core import simd_targets
 from truetile.api import golden, lower, run
 from truetile.errors import InputError, InternalError, KernelError, KernelWarning, TruetileError
+from truetile.externals import register_external
 from truetile.findings import Finding
 from truetile.goldens.reading import Golden, read_golden
 from truetile.kernel import Kernel
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "lower",
     "read_golden",
+    "register_external",
     "run",
     "simd_targets",
 ]

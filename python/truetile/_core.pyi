@@ -60,6 +60,7 @@ def run(
     threads: int,
     simd: str,
     progress: Callable[[str, int], None] | None,
+    host: Callable[[str, list[tuple[memoryview, str, tuple[int, ...]]]], None],
     /,
 ) -> tuple[list[Finding], list[bytes]]: ...
 def dtypes() -> list[tuple[str, str, int]]: ...  # name, category, bits

@@ -10,7 +10,8 @@ import numpy as np
 
 from truetile import _core, dtypes
 from truetile.arrays import Array
-from truetile.errors import from_core
+from truetile.errors import InputError, from_core
+from truetile.externals import EXTERNALS, HostFunction
 from truetile.findings import Finding, Location
 from truetile.signature import Parameter, check_arguments
 
@@ -54,6 +55,7 @@ class Program:
     def __init__(self, handle: "_core.Program", lower_seconds: float = 0.0) -> None:
         self._handle = handle
         self.lower_seconds = lower_seconds
+        self.host_functions: dict[str, HostFunction] = {}  # before the registered externals
         self.name, parameters = _core.signature(handle)
         self.parameters = tuple(
             Parameter(
@@ -110,7 +112,12 @@ class Program:
         start = perf_counter()
         try:
             findings, unwritten = _core.run(
-                self._handle, arguments, options.threads, options.simd, options.progress
+                self._handle,
+                arguments,
+                options.threads,
+                options.simd,
+                options.progress,
+                self._call_host,
             )
         except _core.Error as error:
             raise from_core(error) from None
@@ -125,6 +132,19 @@ class Program:
             seconds,
             {p.name: bits for p, bits in zip(self.parameters, unwritten, strict=True) if bits},
         )
+
+    def _call_host(self, name: str, given: list[tuple[memoryview, str, tuple[int, ...]]]) -> None:
+        function = self.host_functions.get(name) or EXTERNALS.get(name)
+        if function is None:
+            raise InputError(f"{self.name} calls {name}, and no Python function stands for it")
+        lent = [
+            np.frombuffer(data, dtypes.NUMPY[dtype]).reshape(shape) for data, dtype, shape in given
+        ]
+        # The function may keep its arguments, and the lent memory is gone once this returns.
+        arrays = [array.copy() for array in lent]
+        function(*arrays)
+        for array, result in zip(lent, arrays, strict=True):
+            array[...] = result
 
 
 def _require_writable(parameter: Parameter, array: Array) -> None:

@@ -77,11 +77,12 @@ std::optional<Bits> Fold(const Kernel& kernel, const Op& op) {
   return args.fault == nullptr ? std::optional(result) : std::nullopt;
 }
 
-void RequireBarriersInLaunches(const Op& op) {
+void RequireWaitsInLaunches(const Op& op) {
   if (op.def->name == "launch") return;
-  if (op.def->name == "barrier") Fail(ErrorKind::kInvalidIr, "barrier lies outside any launch");
-  for (const Region& region : op.regions)
-    std::ranges::for_each(region.ops, RequireBarriersInLaunches);
+  if (op.def->name == "barrier" || op.def->name == "wait") {
+    Fail(ErrorKind::kInvalidIr, op.def->name, " lies outside any launch");
+  }
+  for (const Region& region : op.regions) std::ranges::for_each(region.ops, RequireWaitsInLaunches);
 }
 
 }  // namespace
@@ -222,7 +223,7 @@ Op Builder::MakeOp(RegionId region, OpRequest request) {
 }
 
 ValueList Builder::Append(RegionId region, Op op, const std::vector<Type>& result_types) {
-  if (region == kBody) RequireBarriersInLaunches(op);
+  if (region == kBody) RequireWaitsInLaunches(op);
   for (const Type& type : result_types) op.results.push_back(AddValue(type, region));
   return Open(region).region.ops.emplace_back(std::move(op)).results;
 }

@@ -56,6 +56,11 @@ struct Op {
 
 enum class Direction : uint8_t { kIn, kOut, kInOut };
 inline constexpr std::array<std::string_view, 3> kDirectionNames{"in", "out", "inout"};
+inline constexpr std::string_view kDirectionLetters = "rwm";  // as host.call spells them
+
+constexpr Direction DirectionOf(char letter) {
+  return static_cast<Direction>(kDirectionLetters.find(letter));
+}
 
 struct Parameter {
   ValueId value = 0;  // a view, or a scalar whose direction is kIn

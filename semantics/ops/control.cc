@@ -18,6 +18,20 @@ bool HoldsNone(const OpTypes& op, std::initializer_list<std::string_view> names)
   return none;
 }
 
+bool ArgumentsHaveDirections(const OpTypes& op) {
+  const std::string& letters = op.op.text("directions");
+  if (std::ssize(letters) != op.count(0) ||
+      letters.find_first_not_of(kDirectionLetters) != std::string::npos) {
+    return false;
+  }
+  for (int i = 0; i < op.count(0); ++i) {
+    const bool is_read_scalar =
+        op.type(0, i).kind == TypeKind::kScalar && DirectionOf(letters[i]) == Direction::kIn;
+    if (op.type(0, i).kind != TypeKind::kView && !is_read_scalar) return false;
+  }
+  return true;
+}
+
 bool AreTaskIds(const OpTypes& op) {
   return std::ranges::all_of(op.types(op.op.operands[1]), [](const Type& type) {
     return type.kind != TypeKind::kView && type.dtype == DType::kIndex;
@@ -105,6 +119,15 @@ std::vector<OpDef> Control() {
                   }},
                  {"the region holds no dispatch",
                   [](const OpTypes& op) { return HoldsNone(op, {"dispatch"}); }}},
+       .infer = NoResults},
+      {.name = "host.call",
+       .spec = "Calls a function that the caller of the kernel supplies, after every earlier task. "
+               "directions has a letter for each argument: r if the function reads it, w if it "
+               "writes all of it, and m if it modifies it. What it writes counts as defined.",
+       .operands = {{"arguments", Role::kAny, Arity::kList}},
+       .attributes = {{"name", AttributeKind::kText}, {"directions", AttributeKind::kText}},
+       .rules = {{"each argument is a view, or a scalar that is read, and has a direction",
+                  ArgumentsHaveDirections}},
        .infer = NoResults},
       {.name = "barrier",
        .spec = "Waits until every block of the launch has reached a barrier. If some block ends "

@@ -1,9 +1,11 @@
 """What the lowering of an op can see and do."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from truetile.externals import HostFunction
 from truetile.frontends.pl.scalars import Scalars
 from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe, indices
 from truetile.staging.emitter import Value
@@ -23,9 +25,34 @@ class Core:
 
 
 @dataclass
+class Lane:
+    """The vector lane whose code is being lowered."""
+
+    number: int
+    axis: int | None  # along which the two lanes halve a tile
+    gathered: dict[int, list[Value]]  # each lane's result of the pl.aic_gather at each location
+    splits_by_hand: bool = False
+
+
+class KernelFunction(ABC):
+    """A function of the language, which one kernel may call from another."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def stage_call(self, c: "Context", args: list[Any], named: dict[str, Any]) -> Any: ...
+
+
+@dataclass
 class Context:
     stager: Stager
+    ranks: int | None = None  # None unless the entry is host code
+    rank: Extent | None = None  # None in host code
     core: Core | None = None  # None in orchestration
+    lane: Lane | None = None
+    host_functions: dict[str, HostFunction] = field(default_factory=dict)
     # The extents of the pl.dynamic names, in the function that is being lowered.
     dimensions: dict[str, Scalar] = field(default_factory=dict)
     scalars: Scalars = field(init=False)
@@ -34,6 +61,19 @@ class Context:
     def __post_init__(self) -> None:
         self.ir = self.stager.ir
         self.scalars = Scalars(self.ir)
+        self.scalars.floors = self.is_host
+
+    @property
+    def is_host(self) -> bool:
+        return self.ranks is not None and self.rank is None
+
+    def require_ranks(self) -> int:
+        if self.ranks is None:
+            raise Invalid(
+                "this needs several ranks, and the entry is not host code",
+                "call this kernel from a @pl.jit.host function",
+            )
+        return self.ranks
 
     def require_core(self) -> Core:
         if self.core is None:

@@ -19,6 +19,10 @@ MaskPattern = IntEnum("MaskPattern", "P0101 P1010 P0001 P0010 P0100 P1000 P1111"
 MemorySpace = Enum(
     "MemorySpace", "DDR Vec Mat Left Right Acc Bias LeftScale RightScale ScalarLocal"
 )
+NotifyOp = Enum("NotifyOp", "Set AtomicAdd")
+ParamDirection = Enum("ParamDirection", "In Out InOut")
+ReduceOp = Enum("ReduceOp", "Sum Max Min Prod")
+WaitCmp = Enum("WaitCmp", "Eq Ge")
 PadValue = Enum("PadValue", "null zero max min")
 PipeType = Enum("PipeType", "MTE1 MTE2 MTE3 M V S FIX ALL")
 Role = Enum("Role", "Orchestrator SubWorker")

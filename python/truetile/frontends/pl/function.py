@@ -1,12 +1,17 @@
 """A decorated function: lowered as an entry, or spliced into its caller."""
 
+import ast
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from functools import cached_property
 from time import perf_counter
 from typing import Any
 
+from truetile.arrays import to_torch
 from truetile.errors import InputError, KernelError
+from truetile.externals import EXTERNALS
 from truetile.findings import Finding, Location
 from truetile.frontends.pl import tasks
 from truetile.frontends.pl.annotations import (
@@ -16,8 +21,9 @@ from truetile.frontends.pl.annotations import (
     declared_parameter,
     ir_dtype,
 )
-from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.language import KernelFunction, Pl
+from truetile.frontends.pl.context import Context, KernelFunction
+from truetile.frontends.pl.language import Pl
+from truetile.frontends.pl.ranks import dispatch
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.values import Extent, Scalar, Tensor
 from truetile.kernel import Kernel
@@ -30,22 +36,32 @@ from truetile.staging.source import FunctionSource
 from truetile.staging.stager import Stager
 
 
+class _Siblings:
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        self._names = names
+
+    def __getattr__(self, name: str) -> Any:
+        return self._names[name]
+
+
+class Kind(Enum):
+    HOST = auto()
+    ORCHESTRATION = auto()
+    CORE = auto()
+    PYTHON = auto()  # ordinary Python that host code calls
+    EXTERNAL = auto()  # its body is C++, elsewhere
+
+
 class Function(Kernel, KernelFunction):
     def __init__(
-        self,
-        function: Callable[..., Any],
-        local_names: Mapping[str, Any],
-        *,
-        is_core: bool = False,
-        missing: str | None = None,
+        self, function: Callable[..., Any], local_names: Mapping[str, Any], kind: Kind
     ) -> None:
-        """`local_names` are those around the definition. `missing` names a feature that this kind
-        of function needs and truetile lacks."""
+        """`local_names` are those around the definition."""
         if not inspect.isfunction(function):
             raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
-        self.is_core = is_core
-        self._missing = missing
+        self.kind = kind
+        self.ranks: int | None = None  # of host code, once it is compiled
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
         # A method sees the names that its class was defined with; any other function, today's.
@@ -72,7 +88,11 @@ class Function(Kernel, KernelFunction):
         return signature.replace(parameters=own)
 
     def _outer_names(self) -> Mapping[str, Any]:
-        return self.source.outer_names() if self._outer is None else self._outer
+        if self._outer is not None:
+            return self._outer
+        names = self.source.outer_names()
+        # Upstream makes the functions that a @pl.jit kernel uses the methods of one program.
+        return ChainMap(names, {"self": _Siblings(names)})  # type: ignore[arg-type]
 
     def _annotation(self, name: str) -> Any:
         annotation = self._signature.parameters[name].annotation
@@ -87,7 +107,6 @@ class Function(Kernel, KernelFunction):
         location = Location(self.source.file, self.source.node.lineno)
         declared = []
         try:
-            self._require_implemented()
             for name in self._signature.parameters:
                 if name not in nodes:
                     raise Invalid(
@@ -99,31 +118,46 @@ class Function(Kernel, KernelFunction):
             raise KernelError([Finding(refusal.code, "error", str(refusal), location)]) from None
         return declared
 
-    def _require_implemented(self) -> None:
-        if self._missing:
-            raise Unsupported(
-                f"{self.name} needs {self._missing}, which truetile does not implement"
-            )
+    @property
+    def requires_runtime_binding(self) -> bool:
+        """Whether it is a Python function whose body is left as `...`."""
+        return self.kind is Kind.PYTHON and ast.unparse(self.source.node.body[-1]) == "..."
 
     def lower_as(self, parameters: Sequence[Parameter]) -> Program:
         start = perf_counter()
         ir = Emitter(self.name)
         stager = Stager(ir, self.source)
-        c = Context(stager)
+        c = Context(stager, self.ranks)
         stager.language = Pl(c)
 
         def stage() -> None:
+            if self.kind is Kind.HOST and self.ranks is None:
+                raise Invalid(
+                    f"{self.name} is host code, and nothing says how many ranks it has",
+                    "run a script that compiles it with a DistributedConfig",
+                )
             arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
             self._stage(c, arguments)
 
         stager.guarded(stage)
         program = ir.finish()
+        program.host_functions = c.host_functions
         program.lower_seconds = perf_counter() - start
         return program
 
     def stage_call(self, c: Context, args: list[Any], named: dict[str, Any]) -> Any:
-        self._require_implemented()
+        if c.is_host and self.kind not in (Kind.HOST, Kind.PYTHON):
+            named = dict(named)
+            rank, keywords = c.scalars.extent(named.pop("device", 0)), list(named)
+
+            def call(*values: Any) -> Any:
+                own = dict(zip(keywords, values[len(args) :], strict=True))
+                return self.stage_call(c, list(values[: len(args)]), own)
+
+            return dispatch(c, rank, call, *args, *named.values())
+        if self.kind in (Kind.HOST, Kind.PYTHON) and not c.is_host:
+            raise Invalid(f"only host code can call {self.name}")
         try:
             bound = self._signature.bind(*args, **named)
         except TypeError as error:
@@ -137,12 +171,14 @@ class Function(Kernel, KernelFunction):
 
     def _stage(self, c: Context, arguments: Mapping[str, Any]) -> Any:
         def inline() -> Any:
+            if self.kind in (Kind.PYTHON, Kind.EXTERNAL):
+                return self._call_python(c, arguments)
             return c.stager.inline(self.source, self._outer_names(), {**self._self, **arguments})
 
         callers_dimensions = c.dimensions
         c.dimensions = callers_dimensions | self._dimensions(c, arguments)
         results = []
-        if c.core or not self.is_core:
+        if c.core or self.kind is not Kind.CORE:
             results.append(inline())
         else:
             tasks.launch(
@@ -150,6 +186,22 @@ class Function(Kernel, KernelFunction):
             )
         c.dimensions = callers_dimensions
         return results[0]
+
+    def _call_python(self, c: Context, arguments: Mapping[str, Any]) -> Any:
+        """Gives the function's outputs, as a kernel would return them."""
+        if self.kind is Kind.EXTERNAL and self.name not in EXTERNALS:
+            raise Unsupported(
+                f"{self.name} is an external C++ kernel",
+                f'have Python stand for it: truetile.register_external("{self.name}", function)',
+            )
+        if self.kind is Kind.PYTHON and not self.requires_runtime_binding:
+            c.host_functions[self.name] = lambda *arrays: self.source.function(
+                *self._self.values(), *map(to_torch, arrays)
+            )
+        directions = [getattr(self._annotation(name), "direction", "in") for name in arguments]
+        tasks.call_host(c, self.name, list(arguments.values()), directions)
+        outputs = [v for v, d in zip(arguments.values(), directions, strict=True) if d != "in"]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _dimensions(self, c: Context, arguments: Mapping[str, Any]) -> dict[str, Scalar]:
         """The extents that the arguments give to the pl.dynamic names in the annotations."""

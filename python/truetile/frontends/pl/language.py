@@ -8,9 +8,10 @@ from typing import Any
 from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
-from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.ops.constructs import Hint, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
+from truetile.frontends.pl.ops.lanes import Split, stage_lanes
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
@@ -20,13 +21,6 @@ from truetile.staging.language import Language, Symbolic
 from truetile.staging.refusal import Invalid, Unsupported
 
 _TILE_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
-
-
-class KernelFunction:
-    """A function of the language, which one kernel may call from another."""
-
-    def stage_call(self, c: Context, args: list[Any], named: dict[str, Any]) -> Any:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -114,6 +108,8 @@ class Pl(Language):
             loops.stage_range(c, statement, iterable)
         elif isinstance(iterable, While):
             loops.stage_while(c, statement, iterable)
+        elif isinstance(iterable, Split):
+            stage_lanes(c, statement, iterable)
         elif isinstance(iterable, tasks.Task) and iterable.is_spmd:
 
             def body() -> None:

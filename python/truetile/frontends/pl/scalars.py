@@ -83,6 +83,7 @@ class Scalars:
 
     def __init__(self, ir: Emitter) -> None:
         self._ir = ir
+        self.floors = False  # in host code, // and % are Python's
         self._unknowns: dict[Hashable, int] = {}
 
     def literal(self, number: Any, dtype: str) -> Scalar:
@@ -147,7 +148,8 @@ class Scalars:
     def operator(self, operator: ast.AST, *operands: Any) -> Scalar:
         kind: Any = type(operator)
         if kind in _BINARY:
-            return self.binary(_BINARY[kind], *operands)
+            name = _BINARY[kind]
+            return self.binary(name.replace("trunc", "floor") if self.floors else name, *operands)
         if kind in _PREDICATES:
             a, b = self._promote(*operands)
             return Scalar(self._ir.op("compare", a.value, b.value, **{"is": _PREDICATES[kind]}))

@@ -1,6 +1,6 @@
 """Lowers core code into a launch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,8 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
     gives what a value of that code is outside it."""
     if c.core:
         raise Invalid("a task cannot be started from core code")
+    if c.is_host:
+        raise Invalid("host code cannot start a task", "call a kernel on a rank, with device=")
     ir = c.ir
     outside, location = ir.region, ir.location
     region = ir.new_region()
@@ -68,3 +70,17 @@ def stage_scope(
             c.stager.bind(name, export(inside[name]))
 
     return launch(c, task, body)
+
+
+def call_host(c: Context, name: str, values: Sequence[Any], directions: Sequence[str]) -> None:
+    """In core code, one call stands for all the blocks of the task."""
+    operands = [v.view if isinstance(v, Tensor) else c.scalars.of(v).value for v in values]
+    letters = "".join({"in": "r", "out": "w", "inout": "m"}[direction] for direction in directions)
+    if not c.core:
+        c.ir.emit("host.call", operands, name=name, directions=letters)
+        return
+    is_first = c.ir.op("compare", c.core.block.value, 0, **{"is": "eq"})
+    regions = [c.ir.new_region(), c.ir.new_region()]
+    with c.ir.inside(regions[0]):
+        c.ir.emit("host.call", operands, name=name, directions=letters)
+    c.ir.emit("if", is_first, regions=regions)

@@ -63,6 +63,8 @@ class Tensor(Symbolic):
     view: Value
     shape: Extents
     valid: Extents
+    # Of a rank's part of a window: the view of every rank's, along a first axis.
+    every_rank: Value | None = None
 
     @property
     def dtype(self) -> str:
@@ -73,7 +75,9 @@ class Tensor(Symbolic):
 
     def with_parts(self, parts: Sequence[Index]) -> "Tensor":
         extents = _rebuild(self.shape + self.valid, parts[1:])
-        return Tensor(_data(parts[0]), extents[: len(self.shape)], extents[len(self.shape) :])
+        shape, valid = extents[: len(self.shape)], extents[len(self.shape) :]
+        every_rank = self.every_rank if parts[0] == self.view else None
+        return Tensor(_data(parts[0]), shape, valid, every_rank)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def _incore(c: Context, *, name_hint: Any = "") -> Task:
 
 
 @op("spmd")
-def _spmd(
+def spmd(
     c: Context,
     core_num: Any,
     *,

@@ -1,15 +1,14 @@
 """pypto.ir"""
 
-from enum import Enum
 from typing import Any
 
 from pypto.ir.pass_manager import OptimizationStrategy
-from truetile.frontends.pl.host import Compiled, compile_kernel
+from truetile.frontends.pl.compiled import Compiled
+from truetile.frontends.pl.enums import ParamDirection
+from truetile.frontends.pl.host import compile_kernel
 from truetile.kernel import Kernel
 
-ParamDirection = Enum("ParamDirection", "In Out InOut")
 
-
-def compile(program: Kernel, **options: Any) -> Compiled:
-    """The options guide the real compiler and change no value."""
-    return compile_kernel(program)
+def compile(program: Kernel, *, distributed_config: Any = None, **options: Any) -> Compiled:
+    """The other options guide the real compiler and change no value."""
+    return compile_kernel(program, (), {}, distributed_config)

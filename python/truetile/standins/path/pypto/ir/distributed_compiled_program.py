@@ -1,11 +1,11 @@
-"""Names that scripts import even when they run on one card."""
+"""Programs for several ranks."""
 
 from types import SimpleNamespace
 
+from truetile.frontends.pl.workers import DistributedCompiledProgram
+
 
 class DistributedConfig(SimpleNamespace):
-    """Holds whatever it is given."""
+    """There is one rank for each device id. The other settings change no value."""
 
-
-class DistributedCompiledProgram:
-    """Nothing compiles to one: multi-rank programs are refused when they are lowered."""
+    device_ids: tuple[int, ...] = (0,)

@@ -1,20 +1,25 @@
 """Runs compiled programs. Settings concern a device or the real compiler, so any is accepted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from truetile.frontends.pl.host import Compiled, compile_kernel
+from truetile.frontends.pl.compiled import Compiled
+from truetile.frontends.pl.host import compile_kernel
 from truetile.kernel import Kernel
 
 
+@dataclass(init=False)
 class RunConfig(SimpleNamespace):
-    platform = "a2a3sim"
-    device_id = 0
-    rtol = 1e-5
-    atol = 1e-5
-    codegen_only = False
+    platform: str = "a2a3sim"
+    device_id: int = 0
+    rtol: float = 1e-5
+    atol: float = 1e-5
+    codegen_only: bool = False
+    save_kernels: bool = False
+    distributed_config: Any = None
 
 
 class _DfxOpts(SimpleNamespace):
@@ -26,7 +31,7 @@ def execute_compiled(work_dir: str | Path, args: Sequence[Any], **settings: Any)
 
 
 def run(program: Kernel, *args: Any, config: RunConfig | None = None) -> Compiled:
-    compiled = compile_kernel(program)
+    compiled = compile_kernel(program, (), {}, getattr(config, "distributed_config", None))
     if args:
         compiled(*args)
     return compiled

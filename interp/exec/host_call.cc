@@ -1,0 +1,65 @@
+// The handler of host.call.
+#include "interp/checks/findings.h"
+#include "interp/exec/handlers.h"
+#include "interp/exec/task.h"
+#include "interp/tiles/layout.h"
+#include "interp/tiles/origins.h"
+
+namespace truetile::interp::handlers {
+namespace {
+
+Access Whole(const Instr& instr, const View& view, AccessKind kind) {
+  return {.kind = kind,
+          .op = instr.origin,
+          .buffer = view.buffer.get(),
+          .names_parameter = view.is_parameter,
+          .box = view.elements};
+}
+
+// A dense copy of an argument for the host to work on.
+Plane CopyIn(const Instr& instr, Task& task, const Slot& slot, Direction direction) {
+  if (slot.kind == TypeKind::kScalar) {
+    const Scalar& scalar = task.scalar(slot.reg);
+    if (scalar.origin != kDefined) task.FailUndefined(instr, "an argument", scalar.origin);
+    Plane copy = Plane::New(slot.dtype, {}, task.pool());
+    copy.Set({}, scalar.bits);
+    return copy;
+  }
+  const View& view = task.view(slot.reg);
+  if (direction != Direction::kOut && view.elements.shape.Count() > 0) {
+    task.port().Read(Whole(instr, view, AccessKind::kRead));
+    if (const Origin origin = AnyOrigin(view.buffer->Origins(view.elements, task.pool()))) {
+      task.Report(instr, {.code = codes::kUndefinedValue,
+                          .severity = Severity::kWarning,
+                          .message = StrCat("a host function is given undefined elements of ",
+                                            view.buffer->name(), "; it sees zeros"),
+                          .notes = {DescribeOrigin(task.program(), origin)}});
+    }
+  }
+  return DenseCopy(view.elements, task.pool());
+}
+
+}  // namespace
+
+const Instr* HostCall(const Instr& instr, Task& task) {
+  if (task.queue() != nullptr && task.queue()->IsBusy())
+    return task.Stop(TaskState::kPaused, &instr);
+  const std::vector<Slot>& slots = instr.operands[0];
+  const std::string& letters = instr.op->text("directions");
+  std::vector<Plane> copies;
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const Plane& copy = copies.emplace_back(CopyIn(instr, task, slots[i], DirectionOf(letters[i])));
+    arguments.push_back({copy.data, copy.dtype, copy.shape});
+  }
+  task.worker().CallHost(instr.op->text("name"), arguments);
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (DirectionOf(letters[i]) == Direction::kIn || copies[i].shape.Count() == 0) continue;
+    Access write = Whole(instr, task.view(slots[i].reg), AccessKind::kWrite);
+    write.value.values = std::move(copies[i]);
+    task.port().Write(std::move(write));
+  }
+  return task.Done(instr);
+}
+
+}  // namespace truetile::interp::handlers

@@ -1,0 +1,107 @@
+"""A kernel that host code has compiled, and now calls."""
+
+import atexit
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from truetile.errors import InputError
+from truetile.externals import HostFunction
+from truetile.kernel import Kernel
+from truetile.program import Program
+from truetile.session import current_session
+from truetile.signature import Parameter, name_arguments
+
+
+class Compiled:
+    """A lowered kernel. Upstream's runtime is given only `output_dir`, so that leads back here."""
+
+    _by_folder: dict[Path, "Compiled"] = {}  # noqa: RUF012
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self.host_functions: dict[str, HostFunction] = {}  # these replace the kernel's own
+        self._folder: Path | None = None
+        self._programs: dict[tuple[Any, ...], Program] = {}
+
+    @staticmethod
+    def from_dir(folder: str | Path) -> "Compiled":
+        compiled = Compiled._by_folder.get(Path(folder).resolve())
+        if compiled is None:
+            raise InputError(
+                f"{folder} was not compiled in this process, so truetile cannot run it"
+            )
+        return compiled
+
+    @property
+    def output_dir(self) -> Path:
+        """Scripts save their data here, so it is made under build_output, as upstream's is."""
+        if self._folder is None:
+            self._folder = Path(
+                tempfile.mkdtemp(prefix=f"{self._kernel.name}_", dir=_build_output())
+            )
+            Compiled._by_folder[self._folder.resolve()] = self
+            atexit.register(_remove_if_empty, self._folder)
+        return self._folder
+
+    def lower_early(self, args: Sequence[Any], named: Mapping[str, Any]) -> None:
+        """Lowers now if the types are known, so that a fault shows here and not at the call."""
+        parameters = _parameters(self._kernel)
+        given = _named(self._kernel, parameters, args, named)
+        if all(p.shape is not None or p.name in given for p in parameters):
+            self._program_for(given)
+
+    def _program_for(self, given: Mapping[str, Any]) -> Program:
+        tensors = {
+            p.name: given[p.name]
+            for p in self._kernel.parameters
+            if p.name in given and not p.is_scalar
+        }
+        key = tuple(
+            (n, str(getattr(t, "dtype", t)), tuple(getattr(t, "shape", ())))
+            for n, t in tensors.items()
+        )
+        if key not in self._programs:
+            self._programs[key] = current_session().lower(self._kernel, tensors)
+        return self._programs[key]
+
+    def __call__(self, *args: Any, config: Any = None, **named: Any) -> Any:
+        """Runs in place. Given only the inputs, it makes the outputs and returns them."""
+        session, parameters = current_session(), _parameters(self._kernel)
+        inputs = [p for p in parameters if p.direction != "out"]
+        makes_outputs = not named and len(args) == len(inputs) < len(parameters)
+        given = _named(self._kernel, inputs if makes_outputs else parameters, args, named)
+        program = self._program_for(given)
+        program.host_functions.update(self.host_functions)
+        arguments = session.complete(program, given) if makes_outputs else given
+        session.run(program, arguments)
+        made = tuple(value for name, value in arguments.items() if name not in given)
+        return made[0] if len(made) == 1 else made or None
+
+
+def _build_output() -> Path:
+    folder = Path("build_output").absolute()
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+        folder.parent.rmdir()
+
+
+def _parameters(kernel: Kernel) -> Sequence[Parameter]:
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"a kernel is needed, not {type(kernel).__name__}")
+    with current_session().reporting():
+        return kernel.parameters
+
+
+def _named(
+    kernel: Kernel, parameters: Sequence[Parameter], args: Sequence[Any], named: Mapping[str, Any]
+) -> dict[str, Any]:
+    with current_session().reporting():
+        return name_arguments(kernel.name, parameters, args, named)

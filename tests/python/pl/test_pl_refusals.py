@@ -89,7 +89,7 @@ def test_in_orchestration(body, message):
         ("pl.jit", "x: pl.Tensor[[1] * 9, pl.FP32]", "rank 9, and the limit is 8"),
         ("pl.jit", "x: pl.Tensor[[4, 8], pl.FP32, pl.NZ]", "layout"),
         ("pl.jit", "x: pl.Tile[[4, 8], pl.FP32]", "is neither"),
-        ("pl.jit.host", "x: pl.Tensor", "several ranks"),
+        ("pl.jit.host", "x: pl.Tensor", "how many ranks"),
         ("pl.jit.extern", "x: pl.Tensor", "external C++"),
     ],
 )

@@ -30,7 +30,8 @@ class Lane:
 
     number: int
     axis: int | None  # along which the two lanes halve a tile
-    gathered: dict[int, list[Value]]  # each lane's result of the pl.aic_gather at each location
+    gathered: dict[int, list[Value]]  # what each lane gave the pl.aic_gather at each location
+    results: set[Value] = field(default_factory=set)  # of this lane's pl.aic_gather calls
     splits_by_hand: bool = False
 
 

@@ -1,7 +1,7 @@
 """A core's two vector lanes. Their code is staged once for each, lane 0 first."""
 
 import ast
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from truetile.frontends.pl.context import Context, Lane
@@ -52,10 +52,9 @@ def stage_lanes(c: Context, statement: ast.For, split: Split) -> None:
                     "halve with pl.aiv_shard, or use pl.SplitMode.NONE",
                 )
             return
-    whole = {values[-1] for values in gathered.values()}
     for name, value in frame.names.items():
         is_own = any(
-            isinstance(leaf, Scalar) or (isinstance(leaf, Tile) and leaf.value not in whole)
+            isinstance(leaf, Scalar) or (isinstance(leaf, Tile) and leaf.value not in lane.results)
             for leaf in symbolic_leaves(value)
         )
         if is_own and value is not before.get(name):
@@ -107,13 +106,14 @@ def _aic_gather(c: Context, x: Any) -> Tile:
     values = lane.gathered.setdefault(c.ir.location, [])
     if len(values) != lane.number or not all(map(c.ir.is_visible, values)):
         raise Unsupported("pl.aic_gather in a loop or a branch within its region")
+    values.append(tile.value)
     if lane.axis is None:
-        values.append(tile.value)
+        lane.results.add(tile.value)
         return c.result(tile, tile.value)
-    first = values[0] if values else tile.value
-    second = tile.value if values else c.ir.undefined(tile.value.type)
+    halves = values + [c.ir.undefined(tile.value.type)] * (_LANES - len(values))
     axis = len(tile.shape) + lane.axis
-    values.append(c.ir.op("concat", [first, second], axis=axis))
+    whole = c.ir.op("concat", halves, axis=axis)
+    lane.results.add(whole)
     valid = list(tile.valid)
-    valid[axis] = values[-1].type.shape[axis]
-    return replace(c.result(tile, values[-1]), valid=tuple(valid))
+    valid[axis] = whole.type.shape[axis]
+    return c.result(tile, whole, valid)

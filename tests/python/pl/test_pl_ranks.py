@@ -1,0 +1,216 @@
+"""Programs for several ranks, and the host code and Python functions around them."""
+
+from textwrap import dedent
+
+import numpy as np
+import pytest
+import torch
+from pl_source import define
+from pl_task_cases import CASES, CONFIG, X, host_kernel, in_task
+
+import pypto.language.distributed as pld
+import truetile
+from pypto import ir
+from pypto.runtime import DistributedWorker, StackedDeviceTensor
+from truetile.externals import EXTERNALS
+from truetile.program import Options
+from truetile.session import Session, use_session
+
+pytestmark = pytest.mark.filterwarnings("error::truetile.KernelWarning")
+
+
+def failure(kernel, *args):
+    with pytest.raises(truetile.KernelError) as raised:
+        kernel(*args, config=CONFIG)
+    (finding,) = raised.value.findings
+    return finding
+
+
+@pytest.mark.parametrize("threads", [1, 7])
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, threads):
+    out = np.full_like(X, 77)
+    with use_session(Session(Options(threads=threads))):
+        host_kernel(CASES[name].orchestration)(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, CASES[name].expected)
+
+
+def test_a_sum_over_ranks_is_exact():
+    x, out = np.zeros_like(X), np.zeros_like(X)
+    x[:, 0, 0] = [1e8, 1, -1e8]
+    host_kernel(CASES["allreduce"].orchestration)(x, out, config=CONFIG)
+    assert out[:, 0, 0].tolist() == [1, 1, 1]
+
+
+def test_a_deadlock_lists_who_waits_for_what():
+    kernel = host_kernel(
+        in_task("""
+            pld.system.notify(flag, after, [1, 0], 1, op=pld.NotifyOp.AtomicAdd)
+            pld.system.wait(flag, [1, 0], me + 1, cmp=pld.WaitCmp.Ge)
+        """)
+    )
+    assert str(failure(kernel, X, np.zeros_like(X))).splitlines()[:7] == [
+        "error[deadlock]: every task that has not ended is waiting",
+        '  --> kernel.py:14:9, rank 1, task "work", block 0',
+        "   |",
+        "14 |         pld.system.wait(flag, [1, 0], me + 1, cmp=pld.WaitCmp.Ge)",
+        "   |         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^",
+        'note: block 0 of "work" on rank 1 waits for flag_buf[1, 1], which is 1, to be at least 2 '
+        "at kernel.py:14:9",
+        'note: block 0 of "work" on rank 2 waits for flag_buf[2, 1], which is 1, to be at least 3 '
+        "at kernel.py:14:9",
+    ]
+
+
+def test_a_peer_that_does_not_exist():
+    kernel = host_kernel(in_task("pld.tensor.put(data, me + 1, x)"))
+    finding = failure(kernel, X, np.zeros_like(X))
+    assert (finding.code, finding.rank, finding.location.line) == ("out-of-bounds", 2, 13)
+
+
+_ADD_ONE = """
+@pl.jit.incore
+def add_one(x: pl.Tensor, y: pl.Out[pl.Tensor]):
+    y[:, :] = pl.add(x[:, :], 1.0)
+    return y
+"""
+
+
+def test_a_dispatch_waits_for_the_rank_that_makes_its_input():
+    kernel = define(
+        _ADD_ONE
+        + dedent("""
+        @pl.jit.host
+        def kernel(x: pl.Tensor, out: pl.Out[pl.Tensor]):
+            first = pl.create_tensor([3, 4], pl.FP32)
+            second = pl.create_tensor([3, 4], pl.FP32)
+            add_one(add_one(add_one(x, first, device=2), second, device=1), out, device=0)
+        """)
+    )
+    out = np.zeros_like(X[0])
+    kernel(X[0], out, config=CONFIG)
+    np.testing.assert_array_equal(out, X[0] + 3)
+
+
+def test_host_code_floors_and_reaches_only_its_ranks():
+    kernel = define(
+        _ADD_ONE
+        + dedent("""
+        @pl.jit.host
+        def kernel(x: pl.Tensor, out: pl.Out[pl.Tensor], n: pl.Scalar[pl.INT32]):
+            add_one(x, out, device=n // 2)
+        """)
+    )
+    assert failure(kernel, X[0], np.zeros_like(X[0]), -7).message == "there is no rank -4 among 3"
+
+
+def test_a_collective_in_host_code():
+    kernel = define(
+        """
+        @pl.jit.incore
+        def copy(x: pl.Tensor, y: pl.Tensor):
+            y[:, :] = x[:, :]
+
+        @pl.jit.host
+        def kernel(xs: pl.Tensor, outs: pl.Out[pl.Tensor]):
+            data = pld.window(pld.alloc_window_buffer(48), [3, 4], dtype=pl.FP32)
+            for r in pl.range(pld.world_size()):
+                copy(xs[r], data, device=r)
+            data = pld.tensor.allreduce(data, op=pld.ReduceOp.Min)
+            for r in pl.range(pld.world_size()):
+                copy(data, outs[r], device=r)
+        """,
+        pld=pld,
+    )
+    out = np.zeros_like(X)
+    kernel(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, np.broadcast_to(X.min(axis=0), X.shape))
+
+
+def test_resident_tensors_keep_their_values_between_calls():
+    x = torch.from_numpy(X.copy())
+    compiled = host_kernel(CASES["remote store"].orchestration).compile(x, x.clone(), config=CONFIG)
+    with compiled.prepare() as worker:
+        first = worker.alloc_stacked_tensor(x)
+        shards = [worker.alloc_tensor(x.shape[1:], x.dtype, worker_id=r) for r in range(3)]
+        second = StackedDeviceTensor(shards, x.shape, range(3))
+        x.zero_()
+        worker(first, second)
+        worker(second, first)
+        worker.copy_stacked_from(first, x)
+        shard = torch.empty(x.shape[1:])
+        worker.copy_from(shard.data_ptr(), shards[1].data_ptr, shards[1].nbytes, worker_id=1)
+    np.testing.assert_array_equal(x, np.roll(X, 2, axis=0))
+    np.testing.assert_array_equal(shard, X[0])
+
+
+def test_host_code_calls_python_after_the_ranks():
+    program = define(
+        """
+        @pl.program
+        class kernel:
+            @pl.function(type=pl.FunctionType.InCore)
+            def negate(self, x: pl.Tensor, y: pl.Out[pl.Tensor]):
+                y[:, :] = pl.neg(x[:, :])
+
+            @pl.function(level=pl.Level.HOST, role=pl.Role.SubWorker)
+            def square(y: pl.InOut[pl.Tensor]):
+                y.mul_(y.abs())
+
+            @pl.function(level=pl.Level.HOST, role=pl.Role.SubWorker)
+            def watch(y: pl.Tensor): ...
+
+            @pl.function(level=pl.Level.HOST, role=pl.Role.Orchestrator)
+            def host(self, x: pl.Tensor, out: pl.Out[pl.Tensor]):
+                self.negate(x, out, device=1)
+                self.watch(out)
+                self.square(out)
+        """
+    )
+    compiled = ir.compile(program, distributed_config=CONFIG.distributed_config)
+    with pytest.raises(ValueError, match="watch"):
+        compiled.prepare()
+    seen, out = [], np.zeros_like(X[0])
+    DistributedWorker(compiled, callbacks={"watch": seen.extend})(X[0], out)
+    np.testing.assert_array_equal(seen[0], -X[0])
+    np.testing.assert_array_equal(out, -X[0] * abs(X[0]))
+
+
+@pytest.fixture
+def with_external():
+    yield define(
+        """
+        @pl.jit.extern(core_type="aiv", source="scale.cpp")
+        def scale(x: pl.Tensor, by: pl.Scalar[pl.INT32], y: pl.InOut[pl.Tensor]): ...
+
+        @pl.jit
+        def kernel(x: pl.Tensor, out: pl.InOut[pl.Tensor]):
+            part = x[:, 1:3]
+            with pl.spmd(4):
+                out = scale(part, 3, out)
+            with pl.at(CORE):
+                out[:, :] = pl.neg(out[:, :])
+        """
+    )
+    EXTERNALS.clear()
+
+
+def test_an_external_kernel_is_refused_by_name(with_external):
+    finding = failure(with_external, X[0], np.ones((3, 2), np.float32))
+    assert (finding.code, finding.message) == ("unsupported", "scale is an external C++ kernel")
+
+
+def test_python_stands_for_an_external_kernel_once_for_a_task(with_external):
+    def scale(x, by, y):
+        y += x * by
+
+    truetile.register_external("scale", scale)
+    out = np.ones((3, 2), np.float32)
+    with_external(X[0], out)
+    np.testing.assert_array_equal(out, -(1 + 3 * X[0][:, 1:3]))
+
+
+def test_an_external_function_s_exception_reaches_the_caller(with_external):
+    truetile.register_external("scale", lambda x, by, y: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        with_external(X[0], np.ones((3, 2), np.float32))

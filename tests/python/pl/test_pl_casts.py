@@ -1,4 +1,4 @@
-"""pl.cast on ties and past the ends of a type. Each expected value is worked out by hand."""
+"""pl.cast on ties and past the ends of a type. The expected values follow from the modes."""
 
 import numpy as np
 import pytest

@@ -160,6 +160,8 @@ def test_result(name):
             "updated in place",
         ),
         ("xs = pl.array.create(2, pl.INT64)\nset_both(xs, xs)\nresult = xs[0]", "updated in place"),
+        ("t = out\nif n:\n    t = pl.neg(given)\nt[0] = 9", "a tile on others"),
+        ("t = out\nfor i in pl.range(n):\n    t[0] = 9\n    t = pl.neg(t)", "a tile on others"),
         ("xs = []\nfor i in pl.range(n):\n    xs.append(1)\nresult = len(xs)", "cannot change"),
     ],
 )
@@ -199,7 +201,7 @@ def test_a_tensor_computed_in_a_task_outlives_it():
     assert out.tolist() == (4 * X).tolist()
 
 
-def test_a_literal_float_takes_the_dtype_that_it_meets():
+def test_a_loop_carries_a_float_literal_as_fp32():
     body = "total = 0.0\nfor i in pl.range(3):\n    total = total + x[i]\nout[0] = total"
     x = np.float32([2**24, 1, 1])  # each 1 is lost to rounding in FP32
     assert compute(body, x[:1], x=x).tolist() == [2**24]

@@ -111,6 +111,11 @@ class Context:
         """Changes a tile's buffer. What other names for that buffer then hold is not defined
         upstream, so they become unavailable. With `rebinds`, the statement names the tile's new
         value itself, and its function's other names keep the old one."""
+        if old.may_be_tensor:
+            raise Invalid(
+                "this writes a tensor in global memory on some paths, and a tile on others",
+                "give the two different names",
+            )
         updated = replace(old, value=new, has_live_tail=not old.is_whole)
         frame = self.stager.frame
         if rebinds:

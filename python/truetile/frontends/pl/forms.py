@@ -18,6 +18,7 @@ class Form:
     is_array: bool = False
     has_live_tail: bool = False
     is_accumulator: bool = False
+    may_be_tensor: bool = False
 
 
 def _holds(wide: str, narrow: str) -> bool:
@@ -56,6 +57,7 @@ def common_form(c: Context, a: Any, b: Any) -> Form | None:
         Type("tile", a.dtype, c.scalars.static_shape(longer)),
         has_live_tail=any(tile.has_live_tail for tile in tiles),
         is_accumulator=any(tile.is_accumulator for tile in tiles),
+        may_be_tensor=len(tiles) < 2 or any(tile.may_be_tensor for tile in tiles),
     )
 
 
@@ -68,7 +70,12 @@ def conform(c: Context, value: Any, form: Form) -> Symbolic:
         return c.scalars.literal(value, dtype) if is_number(value) else c.scalars.cast(value, dtype)
     if form.type.kind == "tile":
         tile = with_shape(c, c.tile(value), form.type.shape)
-        return replace(tile, has_live_tail=form.has_live_tail, is_accumulator=form.is_accumulator)
+        return replace(
+            tile,
+            has_live_tail=form.has_live_tail,
+            is_accumulator=form.is_accumulator,
+            may_be_tensor=form.may_be_tensor,
+        )
     tensor = c.tensor(value)
     if tensor.view.type == form.type:
         return tensor

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from truetile import dtypes
 from truetile.staging.emitter import Index, Value
-from truetile.staging.language import Storage, Symbolic
+from truetile.staging.language import Storage, Symbolic, Unavailable
 
 # An integer as a polynomial in unknowns, so that (r + 16) - r is known to be 16. It maps each
 # sorted product of unknowns to its coefficient.
@@ -88,6 +88,8 @@ class Tile(Symbolic):
     has_live_tail: bool = False
     # The matrix unit made it, and narrows it when it is stored.
     is_accumulator: bool = False
+    # On some path its name is a tensor in global memory, of which this is a copy.
+    may_be_tensor: bool = False
     # Shared by the values that are one buffer on the device.
     storage: Storage = field(default_factory=new_storage, compare=False)
 
@@ -144,6 +146,8 @@ def describe(value: Any) -> str:
             return f"{article} {value.dtype}{show(value.shape)} {type(value).__name__.lower()}"
         case Array():
             return "an array"
+        case Unavailable():
+            return f"a value that {value.reason}"
         case list() | tuple():
             return f"a list of {len(value)}"
         case int() if value.bit_length() > 64:

@@ -132,7 +132,7 @@ TEST(Launch, AnEndlessKernelCanBeInterrupted) {
 TEST(Limits, ARunRefusesWhatIsPastThem) {
   for (const std::string& op :
        {StrCat("launch ", kMaxBlocks + 1, " { (%block: index) }"),
-        StrCat("launch ", kMaxBlocksAtBarrier + 1, " { (%block: index) barrier }"),
+        StrCat("launch ", kMaxWaitingBlocks + 1, " { (%block: index) barrier }"),
         StrCat("alloc [", kMaxBufferBytes + 1, "] dtype=u8"),
         StrCat("alloc [", INT64_MAX, ", ", INT64_MAX, "] dtype=f64")}) {
     Draft draft;

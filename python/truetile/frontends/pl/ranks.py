@@ -26,8 +26,12 @@ class Window(Symbolic):
 
 def on_rank(c: Context, every_rank: Value, rank: Extent) -> Tensor:
     """One rank's part of a window."""
-    shape = every_rank.type.shape[1:]
-    part = c.ir.op("view.slice", every_rank, indices([rank, *[0] * len(shape)]), [1, *shape])
+    count, shape = every_rank.type.shape[0], every_rank.type.shape[1:]
+    # A slice would be cut short in silence; looking the rank up reports one that does not exist.
+    ranks = c.ir.op("iota", dtype="index", shape=(count,), axis=0)
+    c.ir.name(ranks, "ranks")
+    start = c.ir.op("element", ranks, indices([rank]))
+    part = c.ir.op("view.slice", every_rank, [start, *[0] * len(shape)], [1, *shape])
     return Tensor(c.ir.op("view.reshape", part, shape), shape, shape, every_rank)
 
 

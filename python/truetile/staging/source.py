@@ -11,6 +11,7 @@ from warnings import catch_warnings, simplefilter
 
 from truetile.errors import KernelError
 from truetile.findings import Finding, Location
+from truetile.staging.jumps import without_jumps
 from truetile.staging.liveness import Liveness
 
 
@@ -46,7 +47,7 @@ class FunctionSource:
             advice = "define the kernel with a plain def, in a file"
             location = Location(self.file, first_line)
             raise KernelError([Finding("unsupported", "error", message, location, help=advice)])
-        return node
+        return without_jumps(node)
 
     @cached_property
     def liveness(self) -> Liveness:

@@ -137,7 +137,10 @@ class Stager(Evaluator):
             case ast.Pass() | ast.AnnAssign():
                 pass
             case ast.Break() | ast.Continue():
-                raise Unsupported(f"{describe_syntax(statement)} is not implemented")
+                raise Unsupported(
+                    f"{describe_syntax(statement)} out of a `with` or a loop with init_values "
+                    "is not implemented"
+                )
             case ast.For() | ast.While():
                 raise Invalid("a loop in a kernel cannot have an else")
             case _:

@@ -1,82 +1,35 @@
 """Every name in the op table, against a value that NumPy, fractions or mpmath gives."""
 
-from fractions import Fraction
-from typing import NamedTuple
-
-import mpmath
 import numpy as np
+import pl_indexing_cases
 import pl_task_cases
 import pytest
+from pl_cases import (
+    INPUTS,
+    Case,
+    a,
+    b,
+    batch,
+    column,
+    exact,
+    function,
+    keys,
+    m,
+    matrix,
+    n,
+    orchestration,
+    order,
+    positive,
+    rounded,
+    row,
+    scalar,
+    updated,
+    value,
+)
 from pl_source import core_kernel, orchestration_kernel
 
 import truetile
 from truetile.frontends.pl.table import OPS
-
-_rng = np.random.default_rng(7)
-
-
-def _floats(*shape):
-    return _rng.standard_normal(shape, np.float32)
-
-
-# Each is a parameter of every kernel here.
-INPUTS = {
-    "a": (a := _floats(4, 8)),
-    "b": (b := _floats(4, 8)),
-    "positive": (positive := np.abs(_floats(4, 8))),
-    "column": (column := _floats(4, 1)),
-    "row": (row := _floats(1, 8)),
-    "matrix": (matrix := _floats(8, 8)),
-    "batch": (batch := _floats(2, 4, 4)),
-    "m": (m := _rng.integers(-99, 99, (4, 8), np.int32)),
-    "n": (n := _rng.choice(np.int32([-7, -2, 3, 5]), (4, 8))),
-    "order": (order := _rng.permuted(np.tile(np.arange(8, dtype=np.int32), (4, 1)), axis=1)),
-    "keys": (keys := _rng.integers(-20, 20, (1, 128)).astype(np.float32)),
-}
-
-
-class Case(NamedTuple):
-    body: str
-    expected: np.ndarray
-    is_core: bool = True
-
-
-def value(expression, expected):
-    return Case(f"pl.store({expression}, {[0] * expected.ndim}, out)", expected)
-
-
-def scalar(expression, expected, before=""):
-    return Case(f"{before}\npl.write(out, [0], {expression})", np.int64([expected]))
-
-
-def orchestration(body, expected):
-    return Case(body, np.asarray(expected), is_core=False)
-
-
-def nearest_f32(exact):
-    """Rounds once; no value here is subnormal."""
-    with mpmath.workprec(24):
-        return float(mpmath.fdiv(exact.numerator, exact.denominator))
-
-
-rounded = np.vectorize(nearest_f32, otypes=[np.float32])
-exact = np.vectorize(lambda x: Fraction(float(x)), otypes=[object])
-
-
-def function(name, x):
-    def element(x):
-        with mpmath.workprec(200):
-            wide = 1 / mpmath.sqrt(x) if name == "rsqrt" else getattr(mpmath, name)(x)
-        with mpmath.workprec(24):
-            return float(+wide)
-
-    return np.vectorize(element, otypes=[np.float32])(x.astype(np.float64))
-
-
-def updated(x, key, part):
-    copy = x.copy()
-    copy[key] = part
-    return copy
 
 
 def records(run):
@@ -110,6 +63,26 @@ def elementwise_cases():
         yield with_scalar, value(f"pl.tile.{with_scalar}({x}, {number})", expected)
     for name in ("exp", "log", "sqrt", "rsqrt", "sin", "cos"):
         yield name, value(f"pl.{name}(positive)", function(name, positive))
+
+
+def compound_cases():
+    yield "addc", value("pl.addc(a, b, positive)", a + b + positive)
+    yield "subc", value("pl.subc(a, b, positive)", a - b - positive)
+    yield "addsc", value("pl.addsc(a, 0.3, b)", a + np.float32(0.3) + b)
+    yield "subsc", value("pl.subsc(a, 0.3, b)", a - np.float32(0.3) - b)
+    yield "lrelu", value("pl.lrelu(a, 3.0)", np.where(a > 0, a, a * 3))
+    yield "prelu", value("pl.prelu(a, b, b)", np.where(a > 0, a, a * b))
+    mask = "pl.cmp(pl.load(a, [0, 0], [4, 8]), b, cmp_type=2)"
+    yield "sels", value(f"pl.sels({mask}, a, b, 2.5)", np.where(a < b, a, np.float32(2.5)))
+    corner = np.s_[:3, :5]
+    for name, reference in (
+        ("add", np.add),
+        ("mul", np.multiply),
+        ("max", np.maximum),
+        ("min", np.minimum),
+    ):
+        expected = updated(b, corner, reference(a, b)[corner])
+        yield f"part_{name}", value(f"pl.part_{name}(b, {PART})", expected)
 
 
 def line_cases():
@@ -153,7 +126,14 @@ def matmul_cases():
 
 
 def creation_cases():
-    for name in ("create_tensor", "tensor.create", "create_tile", "tile.create", "create_l1"):
+    for name in (
+        "create",
+        "create_tensor",
+        "tensor.create",
+        "create_tile",
+        "tile.create",
+        "create_l1",
+    ):
         yield name, value(f"pl.assemble(pl.{name}([4, 8], pl.FP32), a, [0, 0])", a)
     for level in ("", "tile."):
         full = np.full((2, 3), 0.1, np.float16)
@@ -214,6 +194,13 @@ out[:, :] = a"""
     for name in ("make_context", "async_prefetch", "session", "wait"):
         yield f"prefetch.{name}", Case(prefetching, a)
     yield "system.cacheinvalid", Case(prefetching, a)
+    events = """
+pl.system.set_ffts(m)
+pl.system.sync_set(3, pipe=pl.PipeType.MTE3, core_type="aiv")
+pl.system.sync_wait(3, pipe=pl.PipeType.MTE2, core_type="aic")
+out[:, :] = a"""
+    for name in ("set_ffts", "sync_set", "sync_wait"):
+        yield f"system.{name}", Case(events, a)
     neighbours = """
 shared = pl.create_tensor([3], pl.INT64)
 with pl.spmd(3):
@@ -237,6 +224,8 @@ CASES = {
     **dict(creation_cases()),
     **dict(loop_cases()),
     **dict(task_cases()),
+    **dict(compound_cases()),
+    **pl_indexing_cases.CASES,
     "neg": value("pl.neg(a)", -a),
     "abs": value("pl.abs(a)", np.abs(a)),
     "not_": value("pl.not_(m)", ~m),
@@ -278,6 +267,7 @@ CASES = {
         f"pl.fillpad({PART}, pl.PadValue.min)",
         np.pad(a[:3, :5], ((0, 1), (0, 3)), constant_values=-np.inf),
     ),
+    "fillpad_inplace": value(f"pl.fillpad_inplace({PART})", np.pad(a[:3, :5], ((0, 1), (0, 3)))),
     "fillpad_expand": value(
         f"pl.fillpad_expand({PART}, [5, 9])", np.pad(a[:3, :5], ((0, 2), (0, 4)))
     ),

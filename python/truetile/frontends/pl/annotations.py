@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partialmethod
 from typing import Any
 
 from truetile import dtypes
@@ -68,6 +69,36 @@ class DynVar:
 
     name: str
 
+    def _derived(self, operator: str, other: Any) -> "DynVar":
+        """An expression is a dimension of its own, which an argument settles."""
+        return DynVar(f"({self.name} {operator} {getattr(other, 'name', other)})")
+
+    __add__ = __radd__ = partialmethod(_derived, "+")
+    __mul__ = __rmul__ = partialmethod(_derived, "*")
+    __sub__ = partialmethod(_derived, "-")
+    __floordiv__ = partialmethod(_derived, "//")
+
+
+@dataclass(frozen=True)
+class MemRef:
+    """A place on a core for a tile's annotation, with slots in brackets. It changes no value."""
+
+    name: str = ""
+    slots: int = 1
+
+    def __getitem__(self, slot: Any) -> "MemRef":
+        return self
+
+
+@dataclass(frozen=True)
+class TensorView:
+    """The layout in a tensor's annotation."""
+
+    stride: Sequence[Any] | None = None
+    layout: Any = None
+    valid_shape: Sequence[Any] | None = None
+    pad: Any = None
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -98,6 +129,19 @@ def declared_extents(annotation: Any) -> Sequence[Any]:
     """The shape in a tensor's annotation, as it is written; empty if there is none."""
     shape = annotation.items[0] if isinstance(annotation, Annotation) and annotation.items else ()
     return shape if isinstance(shape, list | tuple) else ()
+
+
+def require_plain_view(name: str, annotation: Any) -> None:
+    """A callee takes an argument's layout and valid shape as they are, so its annotation may only
+    restate the shape, or leave an extent open."""
+    items = annotation.items if isinstance(annotation, Annotation) else ()
+    for view in (item for item in items if isinstance(item, TensorView)):
+        extents = zip(view.valid_shape or (), declared_extents(annotation), strict=False)
+        narrows = any(
+            valid != extent and not isinstance(valid, DynVar) for valid, extent in extents
+        )
+        if narrows or view.stride or view.pad or getattr(view.layout, "name", "ND") != "ND":
+            raise Unsupported(f"the view in the annotation of {name} is not implemented")
 
 
 def declared_parameter(name: str, annotation: Any, location: Location | None) -> Parameter:

@@ -2,7 +2,7 @@
 
 import atexit
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ class Compiled:
         self._kernel = kernel
         self.host_functions: dict[str, HostFunction] = {}  # these replace the kernel's own
         self._folder: Path | None = None
-        self._programs: dict[tuple[Any, ...], Program] = {}
+        self._programs: dict[Hashable, Program] = {}
 
     @staticmethod
     def from_dir(folder: str | Path) -> "Compiled":
@@ -46,6 +46,14 @@ class Compiled:
             atexit.register(_remove_if_empty, self._folder)
         return self._folder
 
+    @property
+    def param_names(self) -> list[str]:
+        return [parameter.name for parameter in _parameters(self._kernel)]
+
+    @property
+    def output_indices(self) -> list[int]:
+        return [i for i, p in enumerate(_parameters(self._kernel)) if p.direction == "out"]
+
     def lower_early(self, args: Sequence[Any], named: Mapping[str, Any]) -> None:
         """Lowers now if the types are known, so that a fault shows here and not at the call."""
         parameters = _parameters(self._kernel)
@@ -59,17 +67,19 @@ class Compiled:
             for p in self._kernel.parameters
             if p.name in given and not p.is_scalar
         }
-        key = tuple(
-            (n, str(getattr(t, "dtype", t)), tuple(getattr(t, "shape", ())))
-            for n, t in tensors.items()
-        )
+        key = tensor_types(tensors)
         if key not in self._programs:
             self._programs[key] = current_session().lower(self._kernel, tensors)
+            # A later call with the inputs alone makes outputs of these types.
+            outputs = {p.name for p in self._kernel.parameters if p.direction == "out"}
+            inputs = {name: tensor for name, tensor in tensors.items() if name not in outputs}
+            self._programs.setdefault(tensor_types(inputs), self._programs[key])
         return self._programs[key]
 
     def __call__(self, *args: Any, config: Any = None, **named: Any) -> Any:
         """Runs in place. Given only the inputs, it makes the outputs and returns them."""
         session, parameters = current_session(), _parameters(self._kernel)
+        args = tuple(getattr(arg, "tensor", arg) for arg in args)  # that of a DeviceTensor
         inputs = [p for p in parameters if p.direction != "out"]
         makes_outputs = not named and len(args) == len(inputs) < len(parameters)
         given = _named(self._kernel, inputs if makes_outputs else parameters, args, named)
@@ -79,6 +89,13 @@ class Compiled:
         session.run(program, arguments)
         made = tuple(value for name, value in arguments.items() if name not in given)
         return made[0] if len(made) == 1 else made or None
+
+
+def tensor_types(given: Mapping[str, Any]) -> Hashable:
+    return tuple(
+        (name, str(getattr(value, "dtype", type(value))), tuple(getattr(value, "shape", ())))
+        for name, value in given.items()
+    )
 
 
 def _build_output() -> Path:

@@ -11,7 +11,7 @@ from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe,
 from truetile.staging.emitter import Value
 from truetile.staging.frame import Frame
 from truetile.staging.language import Symbolic, Unavailable
-from truetile.staging.refusal import Invalid
+from truetile.staging.refusal import Invalid, Unsupported
 from truetile.staging.stager import Stager
 from truetile.staging.storage import storage_of
 
@@ -22,6 +22,7 @@ class Core:
 
     block: Scalar
     blocks: Extent
+    events: set[int] = field(default_factory=set)  # those that pl.system.sync_set has set
 
 
 @dataclass
@@ -83,6 +84,13 @@ class Context:
                 "move it into `with pl.at(level=pl.Level.CORE_GROUP):` or a pl.spmd loop",
             )
         return self.core
+
+    def require_dense(self, value: Tensor | Tile) -> None:
+        if value.is_strided:
+            raise Unsupported(
+                f"this goes by addresses, and {describe(value)} has gaps or another order",
+                "copy it first",
+            )
 
     def tensor(self, value: Any) -> Tensor:
         if not isinstance(value, Tensor):

@@ -20,6 +20,7 @@ from truetile.frontends.pl.annotations import (
     declared_extents,
     declared_parameter,
     ir_dtype,
+    require_plain_view,
 )
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.language import Pl
@@ -208,6 +209,7 @@ class Function(Kernel, KernelFunction):
         dimensions: dict[str, Scalar] = {}
         for name, value in arguments.items():
             if isinstance(value, Tensor):
+                require_plain_view(name, self._annotation(name))
                 declared = declared_extents(self._annotation(name))
                 for dimension, extent in zip(declared, value.shape, strict=False):
                     if isinstance(dimension, DynVar):

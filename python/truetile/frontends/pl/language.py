@@ -17,6 +17,7 @@ from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
 from truetile.staging.emitter import Value
 from truetile.staging.expressions import holds_symbolic
+from truetile.staging.jumps import had_jumps
 from truetile.staging.language import Language, Symbolic
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -71,7 +72,9 @@ class Pl(Language):
     def adopt(self, value: Any) -> Any:
         return self._c.dimensions.get(value.name, value) if isinstance(value, DynVar) else value
 
-    def attribute(self, value: Symbolic, name: str) -> _BindDynamic:
+    def attribute(self, value: Symbolic, name: str) -> Any:
+        if isinstance(value, Tensor | Tile) and name == "shape":
+            return value.shape
         if isinstance(value, Tensor) and name == "bind_dynamic":
             return _BindDynamic(value)
         raise Invalid(f"{describe(value)} has no attribute {name}")
@@ -88,7 +91,7 @@ class Pl(Language):
         return subscripts.load(self._c, value, key)
 
     def store_subscript(self, target: Any, key: Any, value: Any) -> Any:
-        return subscripts.store(self._c, target, key, value)
+        return subscripts.store(self._c, target, key, self.adopt(value))
 
     def annotate(self, value: Any, annotation: ast.expr) -> Any:
         """Only a literal takes its type from the annotation."""
@@ -106,6 +109,8 @@ class Pl(Language):
         stager.at(statement.iter)
         if isinstance(iterable, Range):
             loops.stage_range(c, statement, iterable)
+        elif had_jumps(statement):
+            raise Unsupported("`break` and `continue` are not implemented in this kind of loop")
         elif isinstance(iterable, While):
             loops.stage_while(c, statement, iterable)
         elif isinstance(iterable, Split):

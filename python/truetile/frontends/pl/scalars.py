@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +14,7 @@ from truetile.frontends.pl.values import (
     Scalar,
     describe,
     same_category,
+    show,
 )
 from truetile.staging.emitter import Emitter, Value
 from truetile.staging.refusal import Invalid, Unsupported
@@ -198,6 +199,27 @@ class Scalars:
                 "take a window of a fixed size, and give it a valid_shape",
             )
         return tuple(extent for extent in shape if isinstance(extent, int))
+
+    def choice(self, value: Any, names: Sequence[str]) -> str:
+        """An option of an op, given by its name or by its position."""
+        name = names[value] if isinstance(value, int) and 0 <= value < len(names) else value
+        if not isinstance(name, str) or name not in names:
+            raise Invalid(f"the mode must be one of {', '.join(names)}, not {describe(value)}")
+        return name
+
+    def box(self, valid_shape: Any, shape: Extents) -> Extents:
+        """A valid shape for a value with this shape."""
+        valid = self.extents(valid_shape, len(shape))
+        for count, extent in zip(valid, shape, strict=True):
+            if isinstance(count, int) and isinstance(extent, int) and not 0 <= count <= extent:
+                raise Invalid(f"the valid shape {show(valid)} does not fit in {show(shape)}")
+        return valid
+
+    def product(self, extents: Sequence[Extent]) -> Extent:
+        total: Extent = 1
+        for extent in extents:
+            total = self.extent(self.binary("mul", total, extent))
+        return total
 
     def difference(self, a: Extent, b: Extent) -> Extent:
         """An int wherever the difference is the same on every run."""

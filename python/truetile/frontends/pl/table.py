@@ -1,7 +1,8 @@
 """The table of the language's ops, by their names under `pl`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -51,21 +52,43 @@ def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]
     lowering = OPS.get(name) or (OPS.get(plain) if level in _LEVELS else None)
     if lowering is None:
         raise Unsupported(f"pl.{name} is not an op that truetile implements")
+    return lowering(context, *args, **_keywords(name, lowering, args, named))
+
+
+def _keywords(
+    name: str, lowering: Lowering, args: Sequence[Any], named: dict[str, Any]
+) -> dict[str, Any]:
+    """The named arguments under the lowering's own names. Refuses a call that does not fit it."""
     signature = _signature(lowering)
     keywords = {_own_keyword(signature, keyword): value for keyword, value in named.items()}
     if len(keywords) < len(named):
         raise Invalid(f"this call of pl.{name} gives one argument under two names")
     try:
-        signature.bind(context, *args, **keywords)
+        signature.bind(None, *args, **keywords)
     except TypeError as error:
         raise Invalid(f"this call of pl.{name} does not fit it: {error}") from None
-    return lowering(context, *args, **keywords)
+    return keywords
 
 
 def family(lowering: Lowering, rows: dict[str, tuple[Any, ...]]) -> None:
     """Adds ops that differ only in the first arguments of their lowering."""
     for name, settings in rows.items():
         OPS[name] = partial(lowering, *settings)
+
+
+def overloads(name: str, *lowerings: Lowering) -> None:
+    """Adds an op with several signatures, of which no call can fit two."""
+
+    def lower(context: Context, *args: Any, **named: Any) -> Any:
+        for lowering in lowerings[1:]:
+            with suppress(Invalid):
+                _keywords(name, lowering, args, named)
+                break
+        else:
+            lowering = lowerings[0]
+        return lowering(context, *args, **_keywords(name, lowering, args, named))
+
+    OPS[name] = lower
 
 
 _signature = cache(inspect.signature)

@@ -52,7 +52,9 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
         body(export)
     c.core, ir.location = None, location
     blocks = indices([task.blocks])[0]
-    return Scalar(ir.emit("launch", blocks, task.after, regions=[region], name=task.name)[0])
+    return Scalar(
+        ir.emit("launch", blocks, task.after, regions=[region], name=task.name)[0], is_task=True
+    )
 
 
 def stage_scope(

@@ -10,6 +10,8 @@ from truetile import dtypes
 from truetile.staging.emitter import Index, Value
 from truetile.staging.language import Storage, Symbolic, Unavailable
 
+BLOCK_BYTES = 32  # the unit in which a vector core addresses its memory
+
 # An integer as a polynomial in unknowns, so that (r + 16) - r is known to be 16. It maps each
 # sorted product of unknowns to its coefficient.
 Polynomial: TypeAlias = Mapping[tuple[int, ...], int]
@@ -28,6 +30,7 @@ def _data(part: Index) -> Value:
 class Scalar(Symbolic):
     value: Value
     polynomial: Polynomial | None = field(default=None, compare=False)
+    is_task: bool = False  # a task's id, which None may stand in for on another path
 
     @property
     def dtype(self) -> str:
@@ -37,7 +40,7 @@ class Scalar(Symbolic):
         return (self.value,)
 
     def with_parts(self, parts: Sequence[Index]) -> "Scalar":
-        return self if parts[0] == self.value else Scalar(_data(parts[0]))
+        return self if parts[0] == self.value else Scalar(_data(parts[0]), is_task=self.is_task)
 
 
 # An int, or a Scalar of dtype index that is not a constant.
@@ -65,6 +68,7 @@ class Tensor(Symbolic):
     valid: Extents
     # Of a rank's part of a window: the view of every rank's, along a first axis.
     every_rank: Value | None = None
+    is_strided: bool = False  # its elements may not be next to each other in row-major order
 
     @property
     def dtype(self) -> str:
@@ -77,7 +81,7 @@ class Tensor(Symbolic):
         extents = _rebuild(self.shape + self.valid, parts[1:])
         shape, valid = extents[: len(self.shape)], extents[len(self.shape) :]
         every_rank = self.every_rank if parts[0] == self.view else None
-        return Tensor(_data(parts[0]), shape, valid, every_rank)
+        return Tensor(_data(parts[0]), shape, valid, every_rank, self.is_strided)
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,8 @@ class Tile(Symbolic):
     is_accumulator: bool = False
     # On some path its name is a tensor in global memory, of which this is a copy.
     may_be_tensor: bool = False
+    # Its elements may not be next to each other in row-major order on the device.
+    is_strided: bool = False
     # Shared by the values that are one buffer on the device.
     storage: Storage = field(default_factory=new_storage, compare=False)
 

@@ -1,8 +1,10 @@
 """Importing this fills the op table."""
 
 from truetile.frontends.pl.ops import (
+    addressing,
     casts,
     collectives,
+    compound,
     constructs,
     creation,
     distributed,
@@ -15,11 +17,14 @@ from truetile.frontends.pl.ops import (
     shapes,
     sorting,
     submits,
+    views,
 )
 
 __all__ = [
+    "addressing",
     "casts",
     "collectives",
+    "compound",
     "constructs",
     "creation",
     "distributed",
@@ -32,4 +37,5 @@ __all__ = [
     "shapes",
     "sorting",
     "submits",
+    "views",
 ]

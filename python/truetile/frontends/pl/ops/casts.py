@@ -7,7 +7,7 @@ from truetile.frontends.pl.annotations import ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.scalars import dtype_of
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Scalar, Tile, describe
+from truetile.frontends.pl.values import Scalar, Tile
 from truetile.staging.refusal import Invalid, Unsupported
 
 # In the order of their numbers.
@@ -32,16 +32,9 @@ _WRAPPING = {
 }
 
 
-def _rounding(mode: Any) -> str:
-    name = list(_MODES)[mode] if isinstance(mode, int) and 0 <= mode < len(_MODES) else mode
-    if not isinstance(name, str) or name not in _MODES:
-        raise Invalid(f"the mode must be one of {', '.join(_MODES)}, not {describe(mode)}")
-    return _MODES[name]
-
-
 @op("cast")
 def _cast(c: Context, x: Any, target_type: Any, mode: Any = "round") -> Scalar | Tile:
-    to, rounding = ir_dtype(target_type), _rounding(mode)
+    to, rounding = ir_dtype(target_type), _MODES[c.scalars.choice(mode, list(_MODES))]
     if dtype_of(x) is not None:
         if rounding != _MODES["round"]:
             raise Invalid("the cast of a scalar takes no mode")

@@ -136,7 +136,7 @@ def spmd(
 def _task_dummy(c: Context, *, deps: Any) -> Scalar:
     nothing = c.ir.new_region()
     c.ir.argument(nothing, INDEX)
-    return Scalar(c.ir.emit("launch", 0, _task_ids(c, deps), regions=[nothing])[0])
+    return Scalar(c.ir.emit("launch", 0, _task_ids(c, deps), regions=[nothing])[0], is_task=True)
 
 
 @op("system.task_invalid")
@@ -155,6 +155,20 @@ def _syncall(
 ) -> None:
     c.require_core()
     c.ir.emit("barrier")
+
+
+@op("system.sync_set")
+def _sync_set(
+    c: Context, event_id: Any, *, pipe: Any, ffts_mode: Any = None, core_type: Any = None
+) -> None:
+    c.require_core().events.add(c.scalars.static(event_id))
+
+
+@op("system.sync_wait")
+def _sync_wait(c: Context, event_id: Any, *, pipe: Any, core_type: Any = None) -> None:
+    """A task's cube and vector code run in source order, which satisfies a wait after its set."""
+    if c.scalars.static(event_id) not in c.require_core().events:
+        raise Unsupported("a wait for an event that no earlier line of its task sets")
 
 
 @op("get_block_idx")
@@ -193,6 +207,7 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
     "prefetch.session",
     "prefetch.wait",
     "system.cacheinvalid",
+    "system.set_ffts",
 )
 def _hint(c: Context, *args: Any, **named: Any) -> Hint:
     return Hint()

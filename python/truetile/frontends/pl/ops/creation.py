@@ -7,6 +7,7 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import TensorLayout, member_name
 from truetile.frontends.pl.table import family, op
 from truetile.frontends.pl.values import Array, Tensor, Tile, indices
+from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
 NO_TASK = -1
@@ -40,8 +41,16 @@ def _create_tensor(
     return Tensor(view, extents, extents)
 
 
-@op("create_tile", "tile.create")
-def _create_tile(c: Context, shape: Any, dtype: Any, target_memory: Any = None) -> Tile:
+@op("create", "create_tile", "tile.create")
+def _create_tile(
+    c: Context,
+    shape: Any,
+    dtype: Any,
+    target_memory: Any = None,
+    transpose: Any = None,
+    *,
+    flat_layout: Any = None,
+) -> Tile:
     return _blank(c, shape, dtype, is_explicit=True)
 
 
@@ -80,6 +89,31 @@ def _arange(
 family(_arange, {"arange": (False,), "ci": (False,), "tile.arange": (True,), "tile.ci": (True,)})
 
 
+def _within(c: Context, value: Value, valid_shape: Any, is_explicit: bool) -> Tile:
+    tile = Tile(value, value.type.shape, is_explicit)
+    if valid_shape is None:
+        return tile
+    return c.cropped(tile, value, c.scalars.box(valid_shape, tile.shape))
+
+
+@op("tri")
+def _triangle(
+    c: Context,
+    diagonal: Any,
+    shape: Any,
+    valid_shape: Any = None,
+    dtype: Any = DATA_TYPES["INT32"],
+    upper: Any = False,
+) -> Tile:
+    c.require_core()
+    capacity = c.scalars.static_shape(c.scalars.extents(shape, 2))
+    rows, columns = (c.ir.op("iota", dtype="i64", shape=capacity, axis=axis) for axis in (0, 1))
+    edge = c.splat(c.scalars.extent(diagonal), "i64", capacity)
+    side = "ge" if c.scalars.flag(upper) else "le"
+    holds = c.ir.op("compare", c.ir.op("sub", columns, rows), edge, **{"is": side})
+    return _within(c, c.ir.op("cast", holds, to=ir_dtype(dtype)), valid_shape, True)
+
+
 def _random(
     is_explicit: bool,
     c: Context,
@@ -91,6 +125,7 @@ def _random(
     counter3: Any,
     shape: Any,
     *,
+    valid_shape: Any = None,
     dtype: Any = DATA_TYPES["UINT32"],
     rounds: Any = 10,
 ) -> Tile:
@@ -101,7 +136,7 @@ def _random(
     words = [c.scalars.cast(c.scalars.extent(word), "u32").value for word in given]
     capacity = c.scalars.static_shape(shape)
     bits = c.ir.op("random", words[:2], words[2:], shape=capacity, rounds=c.scalars.static(rounds))
-    return Tile(c.ir.op("bitcast", bits, to=ir_dtype(dtype)), capacity, is_explicit)
+    return _within(c, c.ir.op("bitcast", bits, to=ir_dtype(dtype)), valid_shape, is_explicit)
 
 
 family(_random, {"random": (False,), "tile.random": (True,)})

@@ -8,17 +8,20 @@ from truetile import dtypes
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.scalars import dtype_of
 from truetile.frontends.pl.table import family, op
-from truetile.frontends.pl.values import Scalar, Tile, describe
+from truetile.frontends.pl.values import BLOCK_BYTES, Scalar, Tensor, Tile, describe, same_category
 from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
 _PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
-def _operands(c: Context, lhs: Any, rhs: Any) -> tuple[Tile, Value]:
+def paired(c: Context, lhs: Any, rhs: Any) -> tuple[Tile, Value]:
     """Both in one shape. The result takes the valid shape of the left."""
     a = c.operand(lhs)
     if dtype_of(rhs) is not None:
+        number = rhs.value.constant if isinstance(rhs, Scalar) else None
+        if number is not None and number % 1 == 0 and not same_category(rhs.dtype, a.dtype):
+            rhs = int(number)  # a whole constant is the same however a device converts it
         if isinstance(rhs, float) and a.dtype not in dtypes.FLOATS:
             raise Unsupported(f"a float literal meets {describe(a)}", "cast the tile to a float")
         return a, c.splat(rhs, a.dtype, a.shape)
@@ -49,7 +52,7 @@ def binary(
 ) -> Any:
     if dtype_of(lhs) is not None and dtype_of(rhs) is not None:
         return c.scalars.binary(name, lhs, rhs)
-    a, b = _operands(c, lhs, rhs)
+    a, b = paired(c, lhs, rhs)
     if name == "div" and a.dtype in dtypes.INTEGERS:
         name = "div.trunc"
     return c.result(a, c.ir.op(name, a.value, b))
@@ -116,6 +119,21 @@ def _repeated(axis: int, c: Context, target: Tile, vector: Any) -> Tile:
     return c.result(target, c.broadcast(value, target.shape), target.shape)
 
 
+def _is_packed(target: Tile, vector: Tensor | Tile) -> bool:
+    """Whether the vector has a whole block for each row, in place of one element."""
+    block = (*target.shape[:1], 8 * BLOCK_BYTES // dtypes.BITS[vector.dtype])
+    return target.is_explicit and len(target.shape) == 2 and vector.shape == block
+
+
+def _blocks_repeated(c: Context, target: Tile, blocks: Tile) -> Tile:
+    (rows, columns), width = target.shape, blocks.shape[1]
+    count = -(-columns // width)
+    copies = c.broadcast(c.reshaped(blocks.value, (rows, 1, width)), (rows, count, width))
+    joined = c.reshaped(copies, (rows, count * width))
+    value = c.ir.op("extract", joined, [0, 0], target.shape, shape=target.shape)
+    return c.result(target, value, target.shape)
+
+
 def _expand(axis: int, c: Context, lhs: Any, rhs: Any) -> Tile:
     target = c.shaped(lhs)
     if not isinstance(target, Tile):  # only its shape is used, so nothing is read
@@ -127,6 +145,8 @@ def _expand(axis: int, c: Context, lhs: Any, rhs: Any) -> Tile:
 
 def _expand_binary(axis: int, name: str, c: Context, lhs: Any, rhs: Any, tmp: Any = None) -> Any:
     tile = c.tile(lhs)
+    if (axis, name) == (-1, "add") and _is_packed(tile, c.shaped(rhs)):
+        return binary(name, c, tile, _blocks_repeated(c, tile, c.tile(rhs)))
     if name == "expdif":
         return unary("exp", c, binary("sub", c, tile, _repeated(axis, c, tile, rhs)))
     return binary(name, c, tile, _repeated(axis, c, tile, rhs))
@@ -156,17 +176,6 @@ def _compare(c: Context, lhs: Any, rhs: Any, cmp_type: Any = 0) -> Tile:
     code = c.scalars.static(cmp_type)
     if code not in range(len(_PREDICATES)):
         raise Invalid(f"cmp_type must be from 0 to 5, not {code}")
-    a, b = _operands(c, lhs, rhs)
+    a, b = paired(c, lhs, rhs)
     holds = c.ir.op("compare", a.value, b, **{"is": _PREDICATES[code]})
     return c.result(a, holds if a.is_explicit else c.ir.op("cast", holds, to=a.dtype))
-
-
-@op("sel")
-def _select(c: Context, mask: Any, lhs: Any, rhs: Any, tmp: Any = None) -> Tile:
-    condition = c.tile(mask)
-    if condition.dtype != "bool":
-        raise Unsupported(
-            "a mask that did not come from pl.cmp: its encoding depends on the target"
-        )
-    a, b = _operands(c, lhs, rhs)
-    return c.cropped(a, c.ir.op("select", condition.value, a.value, b), a.valid)

@@ -7,10 +7,11 @@ from typing import Any
 from truetile.frontends.pl.annotations import ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import MaskPattern
-from truetile.frontends.pl.table import op
+from truetile.frontends.pl.ops.shapes import with_shape
+from truetile.frontends.pl.table import op, overloads
 from truetile.frontends.pl.values import Tile, describe, indices, new_storage
 from truetile.staging.emitter import Value
-from truetile.staging.refusal import Invalid
+from truetile.staging.refusal import Invalid, Unsupported
 
 # The size of a group of columns, and the one that is picked from each.
 _PATTERNS = {
@@ -72,7 +73,14 @@ def _gather(
     *,
     mask_pattern: Any = None,
     output_dtype: Any = None,
+    kvalue: Any = None,
+    cmp_mode: Any = None,
+    out_cols: Any = None,
+    offset: Any = None,
+    count_dtype: Any = None,
 ) -> Tile:
+    if any(option is not None for option in (kvalue, cmp_mode, out_cols, offset, count_dtype)):
+        raise Unsupported("the form of pl.gather that compares is not implemented")
     if mask_pattern is not None and dim is None and index is None:
         return _gather_mask(c, x, mask_pattern, output_dtype=output_dtype)
     if mask_pattern is not None or output_dtype is not None or dim is None:
@@ -83,7 +91,7 @@ def _gather(
 
 
 @op("tile.gather")
-def _gather_flat(c: Context, x: Any, indices: Any, tmp: Any = None) -> Tile:
+def gather_flat(c: Context, x: Any, indices: Any, tmp: Any = None) -> Tile:
     tile, positions = c.tile(x), c.tile(indices)
     flat = c.reshaped(tile.value, (prod(tile.shape),))
     return c.cropped(tile, _gather_along(c, flat, positions, 0), positions.valid)
@@ -127,3 +135,65 @@ def _scatter(
         update="replace",
     )
     return replace(place, value=value, storage=new_storage())
+
+
+def _zeros_of(c: Context, tile: Tile) -> Tile:
+    """Sources differ on whether the instruction keeps or clears what it does not write. They agree
+    where the tile is zero, and the rest is undefined."""
+    zeros = c.splat(0, tile.dtype, tile.shape)
+    is_zero = c.ir.op("compare", tile.value, zeros, **{"is": "eq"})
+    return replace(tile, value=c.ir.op("select", is_zero, zeros, c.ir.undefined(zeros.type)))
+
+
+@op("tile.scatter")
+def _scatter_flat(c: Context, dst: Any, src: Any, indexes: Any) -> Tile:
+    place, values, positions = c.tile(dst), c.operand(src), c.tile(indexes)
+    if values.shape != positions.shape:
+        raise Invalid(f"{describe(values)} needs indices in its shape, not {describe(positions)}")
+    c.require_dense(place)
+    line = (prod(values.shape),)
+    values = with_shape(c, values, line)
+    value = c.ir.op(
+        "scatter",
+        c.reshaped(_zeros_of(c, place).value, (prod(place.shape),)),
+        c.reshaped(positions.value, line),
+        values.value,
+        indices(values.valid),
+        axis=0,
+    )
+    return c.update_in_place(place, c.reshaped(value, place.shape), rebinds=False)
+
+
+@op("tile.scatter_mask")
+def _scatter_mask(c: Context, dst: Any, src: Any, mask_pattern: Any) -> Tile:
+    place = c.tile(dst)
+    value = _scatter(c, src, mask_pattern=mask_pattern, dst=_zeros_of(c, place)).value
+    return c.update_in_place(place, value, rebinds=False)
+
+
+def _update_rows(c: Context, x: Any, dim: Any, index: Any, src: Any) -> Tile:
+    """Of two writes to one row, the later wins."""
+    place, rows, values = c.operand(x), c.operand(index), c.tile(src)
+    if c.scalars.static(dim) != -2 or len(rows.shape) != 2 or len(place.shape) not in (2, 4):
+        raise Invalid("pl.scatter_update takes dim=-2, data of rank 2 or 4, and indices of rank 2")
+    shape = (prod(rows.shape), place.shape[-1])
+    if (prod(values.shape[:-1]), *values.shape[-1:]) != shape:
+        raise Invalid(f"{describe(values)} does not hold {shape[0]} rows of {describe(place)}")
+    rows = with_shape(c, rows, (shape[0], 1))
+    value = c.ir.op(
+        "scatter",
+        c.reshaped(place.value, (prod(place.shape[:-1]), shape[1])),
+        c.broadcast(rows.value, shape),
+        c.reshaped(values.value, shape),
+        indices([rows.valid[0], shape[1]]),
+        axis=0,
+        update="replace",
+    )
+    return c.cropped(place, c.reshaped(value, place.shape), place.valid)
+
+
+def _update_rows_dim_last(c: Context, x: Any, index: Any, src: Any, /, *, dim: Any) -> Tile:
+    return _update_rows(c, x, dim, index, src)
+
+
+overloads("scatter_update", _update_rows, _update_rows_dim_last)

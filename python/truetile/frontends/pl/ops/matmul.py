@@ -1,5 +1,6 @@
 """Matrix products."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from truetile.frontends.pl.ops.shapes import transpose, with_rank
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import Tile, describe, indices
 from truetile.staging.emitter import Value
+from truetile.staging.language import Unavailable
 from truetile.staging.refusal import Invalid
 
 
@@ -63,7 +65,7 @@ def _product(
     return Tile(c.padded(result), valid, a.is_explicit, is_accumulator=True)
 
 
-@op("matmul", "batch_matmul", "gemv")
+@op("matmul", "batch_matmul")
 def _matmul(
     c: Context,
     lhs: Any,
@@ -78,7 +80,16 @@ def _matmul(
     return _product(c, _factor(c, lhs, a_trans), _factor(c, rhs, b_trans))
 
 
-@op("matmul_acc", "batch_matmul_acc", "gemv_acc")
+def _forget_larger_tiles(c: Context, accumulator: Tile) -> None:
+    """A device accumulates in place, so into the tile that a slice is part of."""
+    stale = Unavailable("holds a slice that pl.matmul_acc updated in place")
+    for name, value in c.stager.frame.names.items():
+        is_larger = isinstance(value, Tile) and prod(value.shape) > prod(accumulator.shape)
+        if is_larger and not value.storage.isdisjoint(accumulator.storage):
+            c.stager.frame.names[name] = stale
+
+
+@op("matmul_acc", "batch_matmul_acc")
 def _matmul_acc(
     c: Context,
     acc: Any,
@@ -94,9 +105,34 @@ def _matmul_acc(
         raise Invalid(
             f"{describe(addend)} cannot hold the product of {describe(a)} and {describe(b)}"
         )
+    if addend.is_explicit:
+        _forget_larger_tiles(c, addend)
     return _product(c, a, b, addend, None if init_cond is None else c.scalars.truth(init_cond))
 
 
-@op("matmul_bias", "gemv_bias")
+@op("matmul_bias")
 def _matmul_bias(c: Context, lhs: Any, rhs: Any, bias: Any) -> Tile:
     return _product(c, _factor(c, lhs, False), _factor(c, rhs, False), c.tile(bias))
+
+
+def _check_phase(c: Context, acc_phase: Any) -> None:
+    """The phase only tells a device when the accumulator may be read."""
+    c.scalars.choice(acc_phase, ("unspecified", "partial", "final"))
+
+
+@op("gemv")
+def _gemv(c: Context, lhs: Any, rhs: Any, acc_phase: Any = "unspecified") -> Tile:
+    _check_phase(c, acc_phase)
+    return _matmul(c, lhs, rhs)
+
+
+@op("gemv_acc")
+def _gemv_acc(c: Context, acc: Any, lhs: Any, rhs: Any, acc_phase: Any = "unspecified") -> Tile:
+    _check_phase(c, acc_phase)
+    return _matmul_acc(c, acc, lhs, rhs)
+
+
+@op("gemv_bias")
+def _gemv_bias(c: Context, lhs: Any, rhs: Any, bias: Any, acc_phase: Any = "unspecified") -> Tile:
+    _check_phase(c, acc_phase)
+    return _matmul_bias(c, lhs, rhs, bias)

@@ -45,15 +45,22 @@ def window(
     starts, sizes = c.scalars.extents(offsets, rank), c.scalars.extents(shape, rank)
     wanted = sizes if valid_shape in (None, []) else c.scalars.extents(valid_shape, rank)
     valid = _valid_in_window(c, source, starts, wanted, clamp=clamp)
+    inner = next((axis + 1 for axis, size in enumerate(sizes) if size != 1), rank)
+    is_strided = source.is_strided or sizes[inner:] != source.shape[inner:]
     if isinstance(source, Tile):
         capacity = c.scalars.static_shape(sizes)
         value = c.ir.op("extract", source.value, indices(starts), indices(wanted), shape=capacity)
         return replace(
-            source, value=value, valid=valid, has_live_tail=source.has_live_tail and valid != sizes
+            source,
+            value=value,
+            valid=valid,
+            has_live_tail=source.has_live_tail and valid != sizes,
+            is_strided=is_strided,
         )
     if c.core:
         return c.load(source, starts, sizes, valid)
-    return Tensor(c.ir.op("view.slice", source.view, indices(starts), indices(sizes)), sizes, valid)
+    view = c.ir.op("view.slice", source.view, indices(starts), indices(sizes))
+    return Tensor(view, sizes, valid, is_strided=is_strided)
 
 
 def without_axes(c: Context, source: Tensor | Tile, axes: Collection[int]) -> Tensor | Tile:
@@ -82,6 +89,14 @@ def _slice(
     # pad_value only labels the tail; the elements there stay undefined until pl.fillpad.
     part = window(c, x, shape, offsets, valid_shape, clamp=c.scalars.flag(clamp))
     return without_axes(c, part, c.scalars.static_shape(drop_dims or []))
+
+
+@op("extract")
+def _extract(
+    c: Context, x: Any, index_row: Any, index_col: Any, shape: Any, *, target_memory: Any
+) -> Tile:
+    part = c.operand(window(c, c.tile(x), shape, [index_row, index_col]))
+    return replace(c.result(part, part.value), is_accumulator=part.is_accumulator)
 
 
 @op("load")
@@ -172,6 +187,20 @@ def _store(
                 f"shapes is {show(box)}, but the tile's valid shape is {show(tile.valid)}"
             )
     return assemble(c, tensor, tile, offsets, atomic=atomic)
+
+
+@op("expand_clone")
+def _expand_clone(c: Context, src: Any, target: Any) -> Tensor | Tile:
+    """Fills the target in global memory with copies of the source."""
+    tile, tensor = c.operand(src), c.tensor(target)
+    shape = c.scalars.static_shape(tensor.shape)
+    repeated = [own for own, extent in zip(tile.shape, shape, strict=False) if own != extent]
+    if len(tile.shape) != len(shape) or repeated not in ([], [1]):
+        raise Invalid(f"repeating one axis of {describe(tile)} does not give {describe(tensor)}")
+    if not tile.is_whole:
+        raise Unsupported("pl.expand_clone of a source that is only partly valid")
+    copies = c.result(tile, c.broadcast(tile.value, shape), shape)
+    return assemble(c, tensor, copies, [0] * len(shape))
 
 
 @op("gather_row")

@@ -6,7 +6,7 @@ from math import inf, prod
 from typing import Any
 
 from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.enums import PadValue, member_name
+from truetile.frontends.pl.enums import PadValue, TileLayout, member_name
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import (
     Extent,
@@ -92,7 +92,7 @@ def with_rank(c: Context, tile: Tile, rank: int) -> Tile:
 
 def view_as(c: Context, tensor: Tensor, shape: Extents) -> Tensor:
     view = c.ir.op("view.reshape", tensor.view, indices(shape))
-    return Tensor(view, shape, _valid_after_reshape(tensor, shape))
+    return Tensor(view, shape, _valid_after_reshape(tensor, shape), is_strided=tensor.is_strided)
 
 
 @op("reshape")
@@ -103,28 +103,32 @@ def _reshape(c: Context, x: Any, shape: Any) -> Tensor | Tile:
     return with_shape(c, c.tile(source), c.scalars.static_shape(shape))
 
 
+def _permuted(extents: Sequence[Extent], order: Sequence[int]) -> Extents:
+    return tuple(extents[axis] for axis in order)
+
+
+def transposed_view(c: Context, tensor: Tensor, order: tuple[int, ...]) -> Tensor:
+    view = c.ir.op("view.transpose", tensor.view, order=order)
+    shape, valid = _permuted(tensor.shape, order), _permuted(tensor.valid, order)
+    return Tensor(view, shape, valid, is_strided=True)
+
+
 @op("transpose")
 def transpose(c: Context, x: Any, axis1: Any, axis2: Any, tmp: Any = None) -> Tensor | Tile:
     source = c.shaped(x)
     order = list(range(len(source.shape)))
     first, second = _axis(c, axis1, len(order)), _axis(c, axis2, len(order))
     order[first], order[second] = second, first
-
-    def permuted(extents: Sequence[Extent]) -> Extents:
-        return tuple(extents[axis] for axis in order)
-
     if isinstance(source, Tensor) and not c.core:
-        view = c.ir.op("view.transpose", source.view, order=tuple(order))
-        return Tensor(view, permuted(source.shape), permuted(source.valid))
+        return transposed_view(c, source, tuple(order))
     tile = c.operand(source)
-    return c.result(
-        tile, c.ir.op("transpose", tile.value, order=tuple(order)), permuted(tile.valid)
-    )
+    value = c.ir.op("transpose", tile.value, order=tuple(order))
+    return c.result(tile, value, _permuted(tile.valid, order))
 
 
 @op("tile.transpose_view")
 def _transpose_view(c: Context, x: Any) -> Tensor | Tile:
-    return transpose(c, c.tile(x), -2, -1)
+    return replace(transpose(c, c.tile(x), -2, -1), is_strided=True)
 
 
 @op("concat")
@@ -140,10 +144,7 @@ def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Ten
     source = c.tile(x) if c.core else c.shaped(x)
     if len(source.shape) != 2:
         raise Invalid(f"a valid shape is set on rank 2, not on {describe(source)}")
-    valid = c.scalars.extents([valid_rows, valid_cols])
-    for count, extent in zip(valid, source.shape, strict=True):
-        if isinstance(count, int) and isinstance(extent, int) and not 0 <= count <= extent:
-            raise Invalid(f"the valid shape {show(valid)} does not fit {describe(source)}")
+    valid = c.scalars.box([valid_rows, valid_cols], source.shape)
     if isinstance(source, Tensor):
         return replace(source, valid=valid)
     return replace(source, valid=valid, has_live_tail=valid != source.shape)
@@ -179,7 +180,18 @@ def _fillpad(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile:
     return _fillpad_expand(c, tile, tile.shape, pad_value)
 
 
+@op("fillpad_inplace")
+def _fillpad_inplace(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile:
+    """The operand's name keeps its valid shape, and its tail holds the padding."""
+    tile = c.tile(x)
+    updated = c.update_in_place(tile, _fillpad(c, tile, pad_value).value, rebinds=False)
+    return replace(updated, valid=tile.shape, has_live_tail=False)
+
+
 @op("move")
 def _move(c: Context, x: Any, target_memory: Any, blayout: Any = None, slayout: Any = None) -> Tile:
     tile = c.operand(x)
-    return replace(c.result(tile, tile.value), is_accumulator=tile.is_accumulator)
+    is_strided = blayout is not None and member_name(blayout, TileLayout) != "row_major"
+    return replace(
+        c.result(tile, tile.value), is_accumulator=tile.is_accumulator, is_strided=is_strided
+    )

@@ -5,7 +5,7 @@ from typing import Any
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.gathers import every_nth
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Tile, describe
+from truetile.frontends.pl.values import Scalar, Tile, describe
 from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -36,6 +36,20 @@ def _merge(c: Context, records: Value, lengths: tuple[int, ...]) -> Value:
     counts = tuple(length // 2 for length in lengths)
     pairs = c.ir.emit("merge", every_nth(c, groups, 2, 0), numbers, lengths=counts)
     return _records(c, pairs, (rows, columns))
+
+
+def _merge_at_run_time(c: Context, records: Value, block_len: Scalar) -> Value:
+    """Has a branch for each length that a device takes. Any other gives undefined records."""
+    merged, longest = c.ir.undefined(records.type), records.type.shape[1] // _LISTS_MERGED
+    for length in range(2 * _RUN, longest + 1, 2 * _RUN):
+        if records.type.shape[1] % (_LISTS_MERGED * length) == 0:
+            regions = [c.ir.new_region(), c.ir.new_region()]
+            with c.ir.inside(regions[0]):
+                c.ir.set_yields(regions[0], [_merge(c, records, (length,) * _LISTS_MERGED)])
+            c.ir.set_yields(regions[1], [merged])
+            matches = c.ir.op("compare", block_len.value, length, **{"is": "eq"})
+            (merged,) = c.ir.emit("if", matches, regions=regions)
+    return merged
 
 
 @op("sort32")
@@ -74,6 +88,8 @@ def _mrgsort(
         raise Invalid("pl.mrgsort takes either one list and block_len, or two to four lists")
     first = lists[0]
     if block_len is not None:
+        if isinstance(wanted := c.scalars.extent(block_len), Scalar):
+            return c.result(first, _merge_at_run_time(c, first.value, wanted))
         length = c.scalars.static(block_len)
         if length <= 0 or length % 2 or first.shape[1] % (_LISTS_MERGED * length):
             raise Invalid(

@@ -1,8 +1,45 @@
 """The choice of a device, which changes no exact result."""
 
+from dataclasses import dataclass
 from enum import Enum
 
+from pypto.pypto_core.ir import CoreType
+
 BackendType = Enum("BackendType", "Ascend910B Ascend950")
+
+
+@dataclass(frozen=True)
+class _Core:
+    core_type: CoreType
+
+
+class _Cluster:
+    def __init__(self) -> None:
+        self.core_counts = {_Core(CoreType.CUBE): 1, _Core(CoreType.VECTOR): 2}
+
+
+class _Die:
+    def __init__(self, clusters: int) -> None:
+        self.cluster_counts = {_Cluster(): clusters}
+
+
+class _SoC:
+    def __init__(self, clusters: int) -> None:
+        self.die_counts = {_Die(clusters): 1}
+
+
+class Backend:
+    """Scripts count a chip's cores, to size a launch."""
+
+    soc: _SoC
+
+    @classmethod
+    def instance(cls) -> "Backend":
+        return cls()
+
+
+class Backend910B(Backend):
+    soc = _SoC(clusters=24)
 
 
 def set_backend_type(backend_type: BackendType) -> None:

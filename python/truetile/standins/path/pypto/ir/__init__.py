@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pypto.ir.compiled_program import CompiledProgram
 from pypto.ir.pass_manager import OptimizationStrategy
 from truetile.frontends.pl.compiled import Compiled
 from truetile.frontends.pl.enums import ParamDirection

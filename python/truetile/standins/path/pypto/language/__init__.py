@@ -6,7 +6,15 @@ import pypto.language.system
 import pypto.language.tensor
 import pypto.language.tile
 from truetile.frontends.pl import host as _host
-from truetile.frontends.pl.annotations import DATA_TYPES, Annotation, DataType, Direction, DynVar
+from truetile.frontends.pl.annotations import (
+    DATA_TYPES,
+    Annotation,
+    DataType,
+    Direction,
+    DynVar,
+    MemRef,
+    TensorView,
+)
 from truetile.frontends.pl.enums import (
     AtomicType,
     CompactMode,
@@ -29,6 +37,7 @@ globals().update(DATA_TYPES)
 globals().update(TensorLayout.__members__)
 
 Mem = MemorySpace
+AUTO = -1
 RUNTIME = _host.Runtime()
 Tensor, Tile, Scalar, Array, Tuple = map(Annotation, ("Tensor", "Tile", "Scalar", "Array", "Tuple"))
 Out, InOut = Direction("out"), Direction("inout")

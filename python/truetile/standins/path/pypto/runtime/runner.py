@@ -6,6 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from pypto.backend import BackendType
+from pypto.ir.pass_manager import OptimizationStrategy
 from truetile.frontends.pl.compiled import Compiled
 from truetile.frontends.pl.host import compile_kernel
 from truetile.kernel import Kernel
@@ -19,7 +21,28 @@ class RunConfig(SimpleNamespace):
     atol: float = 1e-5
     codegen_only: bool = False
     save_kernels: bool = False
+    save_kernels_dir: str | None = None
+    dump_passes: bool = False
+    strategy: OptimizationStrategy = OptimizationStrategy.Default
+    backend_type: BackendType = BackendType.Ascend910B
     distributed_config: Any = None
+    enable_chip_swimlane: int = 0
+    enable_dump_args: int = 0
+    enable_pmu: int = 0
+    enable_dep_gen: bool = False
+    enable_scope_stats: bool = False
+
+    def any_dfx_enabled(self) -> bool:
+        """Whether one of a device's profilers is asked for."""
+        return any(value for name, value in vars(self).items() if name.startswith("enable_"))
+
+
+@dataclass
+class RunResult:
+    passed: bool
+    test_name: str | None = None
+    error: str | None = None
+    execution_time: float | None = None
 
 
 class _DfxOpts(SimpleNamespace):

@@ -1,0 +1,93 @@
+"""Rewrites `break` and `continue` into flags and branches, since the IR's loops have no jumps."""
+
+import ast
+from copy import deepcopy
+
+_MARK = "@"  # keeps the added names apart from any in the source
+
+
+def without_jumps(function: ast.FunctionDef) -> ast.FunctionDef:
+    """Jumps that leave a `with`, or a loop that binds several names, stay as they are."""
+    if not any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(function)):
+        return function
+    rewritten: ast.FunctionDef = _Rewriter().visit(deepcopy(function))
+    return rewritten
+
+
+def had_jumps(loop: ast.For) -> bool:
+    return isinstance(loop.target, ast.Name) and _MARK in loop.target.id
+
+
+def _has_jump(block: list[ast.stmt]) -> bool:
+    return any(
+        isinstance(statement, ast.Break | ast.Continue)
+        or (isinstance(statement, ast.If) and _has_jump(statement.body + statement.orelse))
+        for statement in block
+    )
+
+
+def _read(name: str) -> ast.expr:
+    return ast.Name(name, ast.Load())
+
+
+def _set(name: str, value: ast.expr | bool) -> ast.stmt:
+    value = ast.Constant(value) if isinstance(value, bool) else value
+    return ast.Assign([ast.Name(name, ast.Store())], value)
+
+
+class _Flags:
+    def __init__(self, loop: ast.For | ast.While) -> None:
+        self.next, self.in_loop, self.in_iteration = (
+            f"{name}{_MARK}{loop.lineno}" for name in ("next", "in_loop", "in_iteration")
+        )
+
+    def iteration(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        return [_set(self.in_iteration, True), *self._guarded(body)]
+
+    def _guarded(self, block: list[ast.stmt]) -> list[ast.stmt]:
+        first = next((i for i, statement in enumerate(block) if _has_jump([statement])), None)
+        if first is None:
+            return block
+        before, statement, after = block[:first], block[first], block[first + 1 :]
+        if isinstance(statement, ast.If):
+            statement.body, statement.orelse = map(
+                self._guarded, (statement.body, statement.orelse)
+            )
+            return [*before, statement, ast.If(_read(self.in_iteration), self._guarded(after), [])]
+        ends = [_set(self.in_loop, False)] if isinstance(statement, ast.Break) else []
+        return [*before, *ends, _set(self.in_iteration, False)]
+
+
+class _Rewriter(ast.NodeTransformer):
+    def visit_For(self, loop: ast.For) -> list[ast.stmt]:
+        """The iterations after a `break` still pass, and do nothing."""
+        self.generic_visit(loop)
+        if not _has_jump(loop.body) or not isinstance(loop.target, ast.Name):
+            return [loop]
+        flags = _Flags(loop)
+        body = [_set(loop.target.id, _read(flags.next)), *flags.iteration(loop.body)]
+        loop.target = ast.Name(flags.next, ast.Store())
+        loop.body = [ast.If(_read(flags.in_loop), body, [])]
+        return _placed([_set(flags.in_loop, True), loop], loop.iter)
+
+    def visit_While(self, loop: ast.While) -> list[ast.stmt]:
+        self.generic_visit(loop)
+        if not _has_jump(loop.body):
+            return [loop]
+        flags, test = _Flags(loop), loop.test
+
+        def retest() -> ast.stmt:
+            return _set(flags.in_loop, ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), test)))
+
+        loop.test = _read(flags.in_loop)
+        loop.body = [*flags.iteration(loop.body), ast.If(_read(flags.in_loop), [retest()], [])]
+        return _placed([retest(), loop], test)
+
+
+def _placed(statements: list[ast.stmt], at: ast.expr) -> list[ast.stmt]:
+    """Gives the added nodes a position in the source."""
+    for statement in statements:
+        for node in ast.walk(statement):
+            if not hasattr(node, "lineno"):
+                ast.copy_location(node, at)
+    return statements

@@ -1,0 +1,3 @@
+"""pypto.pypto_core"""
+
+from pypto.pypto_core import ir, passes

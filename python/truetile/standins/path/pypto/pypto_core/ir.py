@@ -1,0 +1,5 @@
+"""pypto.pypto_core.ir"""
+
+from enum import Enum
+
+CoreType = Enum("CoreType", "CUBE VECTOR")

@@ -1,0 +1,130 @@
+"""The other forms of ops whose main form has a case, and where each stops."""
+
+import numpy as np
+import pytest
+from pl_cases import a, b, matrix, updated
+from pl_source import compute, core_kernel, define, error_of, orchestration_kernel
+
+import truetile
+
+TABLE = np.arange(10, 22, dtype=np.int32).reshape(3, 4)
+PART = "pl.slice(a, [4, 8], [0, 0], valid_shape=[3, 5])"
+
+
+def check(body, expected, **inputs):
+    np.testing.assert_array_equal(compute(body, expected, **inputs), expected)
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [("clamp", [15, 21, 21, 21]), ("wrap", [15, 10, 11, 13]), ("zero", [15, 0, 0, 0])],
+)
+def test_mgather_reads_an_index_as_unsigned(policy, expected):
+    body = f"out[:, :] = pl.mgather(table, at, 'elem', gather_oob='{policy}')"
+    check(body, np.int32([expected]), table=TABLE, at=np.int32([[5, 12, 13, -1]]))
+
+
+@pytest.mark.parametrize("dtype", ["INT8", "UINT16", "INT32", "INT64"])
+def test_reinterpretation_agrees_with_numpy(dtype):
+    words = a.view(np.int16)
+    expected = words.view(dtype.lower())
+    check(f"out[:, :] = pl.reinterpret_view(words, pl.{dtype})", expected, words=words)
+
+
+@pytest.mark.parametrize(("mode", "expected"), [(1, a), (0, b)])
+def test_sels_with_a_mode_picks_a_whole_tile(mode, expected):
+    check("out[:, :] = pl.sels(a, b, mode[0])", expected, a=a, b=b, mode=np.int32([mode]))
+
+
+def test_scatter_update_lets_the_later_row_win():
+    body = "out[:, :] = pl.scatter_update(matrix, rows, a, dim=-2)"
+    expected = updated(matrix, [6, 1, 0], a[1:])
+    check(body, expected, matrix=matrix, rows=np.int32([[1, 6], [1, 0]]), a=a)
+
+
+def test_a_block_for_each_row_is_repeated():
+    wide = np.arange(80, dtype=np.float32).reshape(4, 20)
+    body = "out[:, :] = pl.row_expand_add(pl.load(wide, [0, 0], [4, 20]), a)"
+    check(body, wide + np.tile(a, 3)[:, :20], wide=wide, a=a)
+
+
+def test_a_merge_takes_its_length_at_run_time():
+    keys = np.random.default_rng(0).permutation(512).astype(np.float32)[None]
+    body = """
+    t = pl.sort32(keys, pl.arange(0, [1, 512], dtype=pl.UINT32))
+    for i in pl.range(2):
+        t = pl.mrgsort(t, block_len=64 << 2 * i)
+    out[:, :] = pl.gather(t, mask_pattern=pl.tile.MaskPattern.P0101)"""
+    check(body, np.arange(511, -1, -1, dtype=np.float32)[None], keys=keys)
+
+
+def test_random_fills_only_its_valid_shape():
+    like, call = np.zeros((2, 8), np.uint32), "pl.tile.random(1, 2, 3, 4, 5, 6, [2, 8]"
+    whole = compute(f"out[:, :] = {call})", like)
+    check(f"out[:, :] = {call}, valid_shape=[2, 3])", whole[:, :3])
+
+
+def test_a_whole_constant_takes_the_dtype_of_the_tile():
+    check("out[:, :] = pl.subs(a, pl.const(2, pl.INT32))", a - 2, a=a)
+
+
+def test_a_shape_can_be_unpacked():
+    check("rows, columns = a.shape\nout[0] = rows * 10 + columns", np.int64([48]), a=a)
+
+
+def test_none_is_no_task_until_a_loop_makes_one():
+    body = """
+    last = None
+    for i in pl.range(3):
+        with pl.at(CORE, deps=[last]) as last:
+            out[i] = i + 1"""
+    out = np.zeros(3, np.int64)
+    truetile.run(orchestration_kernel(body), out)
+    assert out.tolist() == [1, 2, 3]
+
+
+def test_a_dimension_may_be_an_expression():
+    kernel = define("""
+    M = pl.dynamic("M")
+    @pl.jit.incore
+    def kernel(x: pl.Tensor[[M * 2], pl.INT64], y: pl.InOut[pl.Tensor[[M * 2], pl.INT64]]):
+        y[0] = M * 2
+    """)
+    y = np.zeros(6, np.int64)
+    truetile.run(kernel, y.copy(), y)
+    assert y[0] == 6
+    assert error_of(kernel, np.zeros(4, np.int64), y).code == "bad-argument"
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "pl.sels(a, a, 2)",
+        "pl.tile.scatter_mask(a[:, :], a[:, :4], pl.tile.MaskPattern.P0101)",
+        "pl.gatherb(a, pl.full([4, 1], pl.UINT32, 4))",
+    ],
+)
+def test_what_a_device_leaves_open_is_undefined(expression):
+    kernel = core_kernel(f"out[:, :] = {expression}", "a")
+    assert error_of(kernel, a, np.zeros_like(a)).code == "undefined-value"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (f"pl.part_add({PART}, a)", "takes the left's valid shape"),
+        ("pl.sels(pl.full([4, 32], pl.UINT8, 1), a, a, 0)", "depends on the target"),
+        ("pl.reinterpret_view(pl.tile.transpose_view(a), pl.INT16)", "gaps or another order"),
+        ("pl.gatherb(a[:, :][:, :4], pl.full([1, 1], pl.UINT32, 0))", "gaps or another order"),
+        ("pl.tensor.view(pl.tensor.view(a, layout=pl.DN), [32])", "gaps or another order"),
+        ("pl.gather(a, kvalue=1.0, cmp_mode='eq', out_cols=8)", "that compares"),
+        ("pl.gemv(a[:1, :4], a, acc_phase='last')", "unspecified, partial, final"),
+        ("pl.system.sync_wait(1, pipe=pl.PipeType.V)", "no earlier line"),
+        (
+            "t = pl.load(a, [0, 0], [4, 8])\nu = t[:, :4]\npl.matmul_acc(u, u, u)\nout[:, :] = t",
+            "pl.matmul_acc updated",
+        ),
+    ],
+)
+def test_refusal(body, words):
+    assert words in error_of(core_kernel(body, "a"), a, np.zeros_like(a)).message

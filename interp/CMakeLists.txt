@@ -49,8 +49,9 @@ target_link_libraries(truetile_interp
   PRIVATE hwy::hwy OpenMP::OpenMP_CXX Random123::Random123
 )
 # The kernels keep vectors in arrays, which targets with vectors of unknown size do not allow.
+# The x86 targets beyond AVX3, which have the bits below its own, add nothing that they use.
 target_compile_definitions(truetile_interp PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|(HWY_AVX3-1))"
 )
 # Tiles are bytes that ops read as whichever type they need.
 target_compile_options(truetile_interp PRIVATE -fno-strict-aliasing)

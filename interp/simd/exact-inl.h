@@ -54,8 +54,8 @@ inline HWY_NOINLINE float ExactTotal(double* terms, int64_t count) {
   }
   std::array<double, 64> parts;
   size_t passes = 0;
-  for (double bound = Largest(largest); bound != 0; bound = Largest(largest)) {
-    const Doubles split = hn::Set(d, SplitPoint(bound, count));
+  while (Largest(largest) != 0) {
+    const Doubles split = hn::Set(d, SplitPoint(Largest(largest), count));
     Doubles sum = largest = hn::Zero(d);
     for (int64_t i = 0; i < count; i += kLanes<double>) {
       const Doubles term = hn::LoadU(d, terms + i);

@@ -58,7 +58,7 @@ Object SimdTargets(Handle /*args*/) {
 
 Object OpManual(Handle /*args*/) { return ToPython(DescribeOps()); }
 
-std::array methods{
+constinit std::array methods{
     Method<NewBuilder>("new_builder"),
     Method<AddLocation>("add_location"),
     Method<AddParameter>("add_parameter"),

@@ -101,6 +101,13 @@ class TensorView:
 
 
 @dataclass(frozen=True)
+class TileView:
+    """The layout in a tile's annotation. Only a popped tile takes anything from it."""
+
+    valid_shape: Sequence[Any] | None = None
+
+
+@dataclass(frozen=True)
 class Annotation:
     """pl.Tensor, pl.Scalar and their like, with whatever has been put in their brackets."""
 

@@ -22,6 +22,9 @@ class Core:
 
     block: Scalar
     blocks: Extent
+    region: int
+    # The tiles that are pushed and not yet popped, by receiver, split and id.
+    pipes: dict[tuple[str, int, int], list[Tile]] = field(default_factory=dict)
     events: set[int] = field(default_factory=set)  # those that pl.system.sync_set has set
 
 

@@ -16,7 +16,7 @@ from truetile.program import Program
 from truetile.session import current_session
 from truetile.signature import Parameter
 
-_CORE_TYPES = ("InCore", "AIC", "AIV")
+_CORE_TYPES = ("InCore", "AIC", "AIV", "Group")
 _CORE_LEVELS = ("CORE_GROUP", "AIC", "AIV")
 
 

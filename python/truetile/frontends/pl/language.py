@@ -12,6 +12,7 @@ from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.ops.constructs import Hint, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.ops.lanes import Split, stage_lanes
+from truetile.frontends.pl.ops.pipes import Popped, as_declared
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
@@ -94,7 +95,9 @@ class Pl(Language):
         return subscripts.store(self._c, target, key, self.adopt(value))
 
     def annotate(self, value: Any, annotation: ast.expr) -> Any:
-        """Only a literal takes its type from the annotation."""
+        """Only a literal and a popped tile take anything from the annotation."""
+        if isinstance(value, Popped):
+            return as_declared(self._c, value, self._c.stager.evaluate(annotation))
         if is_number(value):
             declared = self._c.stager.evaluate(annotation)
             if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:

@@ -29,7 +29,7 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
     ir = c.ir
     outside, location = ir.region, ir.location
     region = ir.new_region()
-    c.core = Core(Scalar(ir.argument(region, INDEX)), task.blocks)
+    c.core = Core(Scalar(ir.argument(region, INDEX)), task.blocks, region)
 
     def export(value: Any) -> Any:
         if isinstance(value, list | tuple):

@@ -209,5 +209,5 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
     "system.cacheinvalid",
     "system.set_ffts",
 )
-def _hint(c: Context, *args: Any, **named: Any) -> Hint:
+def hint(c: Context, *args: Any, **named: Any) -> Hint:
     return Hint()

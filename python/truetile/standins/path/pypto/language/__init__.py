@@ -14,6 +14,7 @@ from truetile.frontends.pl.annotations import (
     DynVar,
     MemRef,
     TensorView,
+    TileView,
 )
 from truetile.frontends.pl.enums import (
     AtomicType,

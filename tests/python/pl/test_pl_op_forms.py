@@ -60,7 +60,7 @@ def test_a_merge_takes_its_length_at_run_time():
 
 def test_random_fills_only_its_valid_shape():
     like, call = np.zeros((2, 8), np.uint32), "pl.tile.random(1, 2, 3, 4, 5, 6, [2, 8]"
-    whole = compute(f"out[:, :] = {call})", like)
+    whole = compute(f"out[:, :] = {call.replace('tile.', '')}, pl.UINT32, 10)", like)
     check(f"out[:, :] = {call}, valid_shape=[2, 3])", whole[:, :3])
 
 
@@ -104,6 +104,37 @@ def test_a_group_is_one_task_and_a_pop_takes_its_declared_valid_shape():
     out = b.copy()
     truetile.run(kernel, a, out)
     np.testing.assert_array_equal(out, updated(b, np.s_[:3, :5], a[:3, :5]))
+
+
+def test_a_bare_dtype_declares_a_scalar():
+    kernel = define("@pl.jit.incore\ndef kernel(k: pl.INT8, y: pl.Out[pl.Tensor]): y[0] = k + k")
+    y = np.zeros(1, np.int64)
+    truetile.run(kernel, 100, y)
+    assert y[0] == 200 - 256
+
+
+def test_a_compiled_kernel_makes_outputs_like_those_it_was_compiled_for():
+    kernel = core_kernel("out[:, :] = pl.row_max(a)", "a")
+    compiled = kernel.compile(a, np.zeros((4, 1), np.float32))
+    np.testing.assert_array_equal(compiled(b), b.max(1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("view", "is_refused"),
+    [("valid_shape=[4, 8]", False), ("valid_shape=[4, 7]", True), ("stride=[16, 1]", True)],
+)
+def test_a_callee_may_only_restate_its_view(view, is_refused):
+    callee = define(f"""
+    @pl.jit.inline
+    def kernel(x: pl.Tensor[[4, 8], pl.FP32, pl.TensorView({view}, layout=pl.ND)]):
+        return x
+    """)
+    kernel, out = core_kernel("out[:, :] = callee(a)", "a", callee=callee), np.zeros_like(a)
+    if is_refused:
+        assert "the view in the annotation of x" in error_of(kernel, a, out).message
+    else:
+        truetile.run(kernel, a, out)
+        np.testing.assert_array_equal(out, a)
 
 
 def test_a_dimension_may_be_an_expression():

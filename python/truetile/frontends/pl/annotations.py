@@ -153,6 +153,8 @@ def require_plain_view(name: str, annotation: Any) -> None:
 
 def declared_parameter(name: str, annotation: Any, location: Location | None) -> Parameter:
     """An entry's parameter."""
+    if isinstance(annotation, DataType):
+        annotation = Annotation("Scalar", (annotation,))
     if not isinstance(annotation, Annotation):
         raise Invalid(f"the parameter {name} needs an annotation such as pl.Tensor or pl.Scalar")
     if annotation.kind == "Scalar" and len(annotation.items) == 1:

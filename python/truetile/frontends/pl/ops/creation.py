@@ -1,5 +1,6 @@
 """Ops that make tensors, tiles and arrays."""
 
+from dataclasses import replace
 from typing import Any
 
 from truetile.frontends.pl.annotations import DATA_TYPES, ir_dtype
@@ -89,8 +90,8 @@ def _arange(
 family(_arange, {"arange": (False,), "ci": (False,), "tile.arange": (True,), "tile.ci": (True,)})
 
 
-def _within(c: Context, value: Value, valid_shape: Any, is_explicit: bool) -> Tile:
-    tile = Tile(value, value.type.shape, is_explicit)
+def _within(c: Context, value: Value, valid_shape: Any) -> Tile:
+    tile = Tile(value, value.type.shape, is_explicit=True)
     if valid_shape is None:
         return tile
     return c.cropped(tile, value, c.scalars.box(valid_shape, tile.shape))
@@ -111,11 +112,11 @@ def _triangle(
     edge = c.splat(c.scalars.extent(diagonal), "i64", capacity)
     side = "ge" if c.scalars.flag(upper) else "le"
     holds = c.ir.op("compare", c.ir.op("sub", columns, rows), edge, **{"is": side})
-    return _within(c, c.ir.op("cast", holds, to=ir_dtype(dtype)), valid_shape, True)
+    return _within(c, c.ir.op("cast", holds, to=ir_dtype(dtype)), valid_shape)
 
 
+@op("tile.random")
 def _random(
-    is_explicit: bool,
     c: Context,
     key0: Any,
     key1: Any,
@@ -124,7 +125,6 @@ def _random(
     counter2: Any,
     counter3: Any,
     shape: Any,
-    *,
     valid_shape: Any = None,
     dtype: Any = DATA_TYPES["UINT32"],
     rounds: Any = 10,
@@ -136,10 +136,24 @@ def _random(
     words = [c.scalars.cast(c.scalars.extent(word), "u32").value for word in given]
     capacity = c.scalars.static_shape(shape)
     bits = c.ir.op("random", words[:2], words[2:], shape=capacity, rounds=c.scalars.static(rounds))
-    return _within(c, c.ir.op("bitcast", bits, to=ir_dtype(dtype)), valid_shape, is_explicit)
+    return _within(c, c.ir.op("bitcast", bits, to=ir_dtype(dtype)), valid_shape)
 
 
-family(_random, {"random": (False,), "tile.random": (True,)})
+@op("random")
+def _random_tensor(
+    c: Context,
+    key0: Any,
+    key1: Any,
+    counter0: Any,
+    counter1: Any,
+    counter2: Any,
+    counter3: Any,
+    shape: Any,
+    dtype: Any = DATA_TYPES["UINT32"],
+    rounds: Any = 10,
+) -> Tile:
+    words = (key0, key1, counter0, counter1, counter2, counter3)
+    return replace(_random(c, *words, shape, None, dtype, rounds), is_explicit=False)
 
 
 @op("array.create")

@@ -64,7 +64,7 @@ def _require_type(c: Context, tile: Tile, shape: Any, dtype: Any) -> None:
 
 def as_declared(c: Context, popped: Tile, annotation: Any) -> Tile:
     """A popped tile takes its valid shape from its annotation."""
-    items = getattr(annotation, "items", ())
+    items: tuple[Any, ...] = getattr(annotation, "items", ())
     _require_type(c, popped, declared_extents(annotation), items[1] if len(items) > 1 else None)
     declared = [view.valid_shape for view in items if isinstance(view, TileView)]
     valid = c.scalars.box(next(filter(None, declared), popped.shape), popped.shape)

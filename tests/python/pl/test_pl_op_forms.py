@@ -93,7 +93,8 @@ def test_a_group_is_one_task_and_a_pop_takes_its_declared_valid_shape():
 
         @pl.function(type=pl.FunctionType.AIV)
         def vector(self, y):
-            t: pl.Tile[[4, 8], pl.FP32, pl.TileView([3, 5])] = pl.tpop_from_aic(split=1)
+            rows = pl.get_block_idx() + 3
+            t: pl.Tile[[4, 8], pl.FP32, pl.TileView([rows, 5])] = pl.tpop_from_aic(split=1)
             pl.store(t, [0, 0], y)
 
         @pl.function(type=pl.FunctionType.Group)

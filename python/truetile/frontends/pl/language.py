@@ -7,7 +7,7 @@ from typing import Any
 
 from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
-from truetile.frontends.pl.annotations import Annotation, DynVar, ir_dtype
+from truetile.frontends.pl.annotations import Annotation, DynVar, TileView, ir_dtype
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.ops.constructs import Hint, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
@@ -17,7 +17,7 @@ from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
 from truetile.staging.emitter import Value
-from truetile.staging.expressions import holds_symbolic
+from truetile.staging.expressions import holds_symbolic, run_python
 from truetile.staging.jumps import had_jumps
 from truetile.staging.language import Language, Symbolic
 from truetile.staging.refusal import Invalid, Unsupported
@@ -47,6 +47,8 @@ class Pl(Language):
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
         if isinstance(callee, _BindDynamic):
             return callee.lower(self._c, args, named)
+        if callee is TileView:  # its valid shape may be known only at run time
+            return run_python(lambda: TileView(*args, **named))
         if isinstance(callee, KernelFunction):
             return callee.stage_call(self._c, args, named)
         if (callee is builtins.min or callee is builtins.max) and holds_symbolic(args):

@@ -35,18 +35,19 @@ class Runner:
         specs = case.tensor_specs
         if sum(prod(s.shape) * s.dtype.torch_dtype.itemsize for s in specs) > self._max_gib * 2**30:
             raise MemoryError(f"not run, since its tensors take over {self._max_gib} GiB")
-        expected = {
-            s.name: TensorSpec(s.name, s.shape, s.dtype.torch_dtype, s.init_value)
-            .create_tensor()
-            .clone()
+        initial = {
+            s.name: TensorSpec(s.name, s.shape, s.dtype.torch_dtype, s.init_value).create_tensor()
             for s in specs
         }
-        actual = {name: tensor.clone() for name, tensor in expected.items()}
+        tensors = {name: tensor.clone() for name, tensor in initial.items()}
+        case.compute_expected(tensors)
+        expected = {spec.name: tensors[spec.name] for spec in specs if spec.is_output}
+        tensors.clear()  # some cases take gigabytes
+        tensors.update((name, tensor.clone()) for name, tensor in initial.items())
         scalars = [spec.value for spec in case.scalar_specs]
-        truetile.run(case.get_program(), *actual.values(), *scalars)
-        case.compute_expected(expected)
-        for name in (spec.name for spec in specs if spec.is_output):
-            _compare(name, actual[name], expected[name], case.config)
+        truetile.run(case.get_program(), *tensors.values(), *scalars)
+        for name, wanted in expected.items():
+            _compare(name, tensors[name], wanted, case.config)
         return RunResult(passed=True, test_name=case.get_name())
 
 

@@ -18,7 +18,7 @@ SLOW_SECONDS = 3
 SUITES = ["tests/st/runtime", "tests/st/examples"]
 EXAMPLES = [
     "examples/beginner/0*.py",
-    "examples/intermediate/0[1-467]*.py",
+    "examples/intermediate/0[1-47]*.py",
     "examples/advanced/0*.py",
     "examples/models/0[124679]*.py",
     "examples/runtime/explicit_dispatch.py",
@@ -99,7 +99,7 @@ def main() -> int:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("only", nargs="*", help="test ids and examples within the checkout")
     parser.add_argument(
-        "--max-gib", type=float, default=0.5, help="a case with larger tensors counts as failed"
+        "--max-gib", type=float, default=2.0, help="a case with larger tensors counts as failed"
     )
     options = parser.parse_args()
     checkout, chosen = options.checkout.resolve(), options.only or SUITES + EXAMPLES

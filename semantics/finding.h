@@ -19,6 +19,7 @@ inline constexpr std::string_view kDivisionByZero = "division-by-zero";
 inline constexpr std::string_view kDuplicateIndex = "duplicate-index";
 inline constexpr std::string_view kInvalidCast = "invalid-cast";
 inline constexpr std::string_view kInvalidExtent = "invalid-extent";
+inline constexpr std::string_view kLostUpdate = "lost-update";
 inline constexpr std::string_view kOutOfBounds = "out-of-bounds";
 inline constexpr std::string_view kOutShouldBeInOut = "out-should-be-inout";
 inline constexpr std::string_view kRace = "race";

@@ -88,7 +88,10 @@ void RaceCheck::Report(const History& history, const Access& access, const Actor
       return Conflict(access.kind, kind) && history.earlier[Number(kind)].Contains(offset);
     };
     if (std::ranges::none_of(kKinds, met)) return;
+    // If one block read it and one wrote it, the bits that are there may not be those that were
+    // read.
     const bool repeats = access.kind == AccessKind::kWrite && !met(AccessKind::kAtomic) &&
+                         !(met(AccessKind::kRead) && met(AccessKind::kWrite)) &&
                          !access.Changes(offset, at);
     shared[repeats ? 0 : 1].Add(offset);
   });

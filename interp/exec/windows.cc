@@ -32,6 +32,14 @@ const Instr* Insert(const Instr& instr, Task& task) {
   const Dims offsets = task.Indices(instr, 2);
   const Dims valid = ValidExtents(instr, task, 3, part.values.shape);
   ClipBox(instr, task, instr.shape, offsets, valid, Overrun::kError);
+  if (instr.is_lost_update) {
+    task.Report(instr,
+                {.code = codes::kLostUpdate,
+                 .severity = Severity::kWarning,
+                 .message = "this changes a copy that was loaded from memory, and nothing "
+                            "reads that copy; the memory keeps its value",
+                 .help = "store into the tensor itself, or take the slice outside the task"});
+  }
   Tile& result = task.tile(instr.out);
   if (instr.consumes_first) {
     result = std::move(task.tile(instr.in[0]));

@@ -34,13 +34,22 @@ Lineage::Lineage(const Kernel& kernel) {
   const auto flow = [&](const ValueList& from, const ValueList& to) {
     for (size_t i = 1; i <= std::min(from.size(), to.size()); ++i) {
       const ValueId target = to[to.size() - i];
-      if (kernel.type(target).kind == TypeKind::kView) {
+      if (kernel.type(target).kind != TypeKind::kScalar) {
         sources_[target].push_back(from[from.size() - i]);
       }
     }
   };
+  ValueList read;
   Walk(kernel.body, [&](const Op& op) {
-    if (op.def->name.starts_with("view.")) flow(op.operands[0], op.results);
+    const std::string_view name = op.def->name;
+    const bool passes_on = name.starts_with("view.") || name == "insert" || name == "reshape";
+    if (passes_on) flow(op.operands[0], op.results);
+    if (name == "load") loaded_.insert(op.results[0]);
+    for (size_t i = passes_on ? 1 : 0; i < op.operands.size() && op.regions.empty(); ++i) {
+      std::ranges::copy_if(op.operands[i], std::back_inserter(read), [&](ValueId value) {
+        return kernel.type(value).kind == TypeKind::kTile;
+      });
+    }
     for (const Region& region : op.regions) {
       flow(region.yields, op.results);
       flow(op.operands.back(), op.results);
@@ -48,6 +57,13 @@ Lineage::Lineage(const Kernel& kernel) {
       flow(op.regions.back().yields, region.arguments);
     }
   });
+  read_ = Ancestry(std::move(read));
+}
+
+bool Lineage::IsLostUpdate(const Op& insert) const {
+  return !read_.contains(insert.results[0]) &&
+         std::ranges::any_of(Ancestry(insert.results),
+                             [&](ValueId v) { return loaded_.contains(v); });
 }
 
 ValueSet Lineage::WrittenIn(const Region& region) const {
@@ -63,14 +79,14 @@ ValueSet Lineage::WrittenIn(const Region& region) const {
   return Ancestry(std::move(targets));
 }
 
-ValueSet Lineage::Ancestry(ValueList views) const {
+ValueSet Lineage::Ancestry(ValueList values) const {
   ValueSet found;
-  while (!views.empty()) {
-    const ValueId view = views.back();
-    views.pop_back();
-    const auto sources = sources_.find(view);
-    if (found.insert(view).second && sources != sources_.end()) {
-      views.insert(views.end(), sources->second.begin(), sources->second.end());
+  while (!values.empty()) {
+    const ValueId value = values.back();
+    values.pop_back();
+    const auto sources = sources_.find(value);
+    if (found.insert(value).second && sources != sources_.end()) {
+      values.insert(values.end(), sources->second.begin(), sources->second.end());
     }
   }
   return found;

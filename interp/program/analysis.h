@@ -13,18 +13,22 @@ using ValueSet = std::set<ValueId>;
 // The values that an op's regions use but do not define. Literals are left out.
 ValueSet FreeValues(const Kernel& kernel, const Op& op);
 
-// Follows views back to those that they may come from.
+// Follows views, and tiles that are updated or reshaped, back to those that they may come from.
 class Lineage {
  public:
   explicit Lineage(const Kernel& kernel);
 
-  // These views, and every view that they may come from.
-  ValueSet Ancestry(ValueList views) const;
+  // These values, and every value that they may come from.
+  ValueSet Ancestry(ValueList values) const;
   // The ancestry of the views that a region stores through.
   ValueSet WrittenIn(const Region& region) const;
+  // Whether an insert changes a copy that was loaded from memory, which nothing then reads.
+  bool IsLostUpdate(const Op& insert) const;
 
  private:
   std::unordered_map<ValueId, ValueList> sources_;
+  ValueSet loaded_;
+  ValueSet read_;
 };
 
 // The points at which tiles and views are no longer needed.

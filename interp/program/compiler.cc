@@ -205,6 +205,7 @@ class Compiler {
       instr.dying = SlotsOf(dying);
       instr.consumes_first = name == "insert" && instr.in[0] != instr.in[1] &&
                              Holds(instr.dying, instr.operands[0][0]);
+      instr.is_lost_update = name == "insert" && lineage_.IsLostUpdate(op);
       handlers::Choose(kernel_, instr);
       if (op.def->reference != nullptr && instr.results[0].kind == TypeKind::kTile) {
         ReserveSpareTiles(instr);

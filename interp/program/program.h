@@ -42,6 +42,7 @@ struct Instr {
   std::vector<Slot> results;
   std::vector<Slot> dying;  // tiles and views that nothing needs after this
   bool consumes_first = false;
+  bool is_lost_update = false;
 
   Dims shape;   // of the results
   Dims limits;  // of the counts or valid extents that a tile op takes

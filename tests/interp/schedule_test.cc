@@ -167,11 +167,13 @@ class Traffic {
       if (step.transposed) std::swap(cell[0], cell[1]);
       const auto old = static_cast<uint32_t>(memory_.Get(cell));
       auto& accesses = history_[{cell[0], cell[1]}];
+      std::set<Effect> met;
       for (const auto& [other, effect] : accesses) {
         if (other == block || (effect == step.effect && effect != Effect::kWrite)) continue;
         races = true;
-        harmful =
-            harmful || step.effect != Effect::kWrite || effect == Effect::kAtomic || old != sum;
+        met.insert(effect);
+        harmful = harmful || step.effect != Effect::kWrite || effect == Effect::kAtomic ||
+                  old != sum || met.size() > 1;
       }
       accesses.emplace_back(block, step.effect);
       if (step.effect == Effect::kRead) sum += old;

@@ -106,6 +106,9 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
             continue
         elif name not in outcomes[0] or name not in outcomes[1]:
             bound = int(name in outcomes[1])
+            if not isinstance(values[bound], Symbolic):  # a number is undefined on the other path
+                form = language.common_form(values[bound], values[bound])
+                values[bound] = language.conform(values[bound], form) if form else values[bound]
             join = frame.names[name] = _one_sided(ir, values[bound], regions[bound])
             if isinstance(join, _Join):
                 joins[name] = join

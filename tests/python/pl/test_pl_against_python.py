@@ -21,6 +21,9 @@ def python_result(source, knobs, data):
     return out
 
 
+pytestmark = pytest.mark.filterwarnings("ignore::truetile.KernelWarning")
+
+
 def count_agreements(source, seed):
     rng = np.random.default_rng(seed)
     data = rng.integers(0, 50, (DATA_ROWS, WIDTH))
@@ -31,7 +34,9 @@ def count_agreements(source, seed):
         expected = python_result(source, knobs, data)
         if expected is not None:
             out = np.zeros(SLOTS, np.int64)
-            assert truetile.run(program, knobs, data, out, threads=1).findings == [], source
+            findings = truetile.run(program, knobs, data, out, threads=1).findings
+            # A random kernel does update tiles that it never reads.
+            assert {finding.code for finding in findings} <= {"lost-update"}, source
             assert out.tolist() == expected.tolist(), f"knobs = {knobs}\n{source}"
             count += 1
     return count

@@ -61,7 +61,7 @@ class Context:
     # The extents of the pl.dynamic names, in the function that is being lowered.
     dimensions: dict[str, Scalar] = field(default_factory=dict)
     scalars: Scalars = field(init=False)
-    unassembled: set[Value] = field(default_factory=set)  # views from pl.create_tensor
+    unassembled: set[Value] = field(default_factory=set)  # tensors that the kernel made
 
     def __post_init__(self) -> None:
         self.ir = self.stager.ir

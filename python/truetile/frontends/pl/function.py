@@ -32,6 +32,7 @@ from truetile.program import Program
 from truetile.signature import Parameter
 from truetile.staging.emitter import Emitter, Type
 from truetile.staging.expressions import run_python
+from truetile.staging.language import symbolic_leaves
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
 from truetile.staging.source import FunctionSource
 from truetile.staging.stager import Stager
@@ -114,6 +115,8 @@ class Function(Kernel, KernelFunction):
                         f"a kernel cannot take a variable number of arguments, as {name} does"
                     )
                 location = Location(*self.source.span(nodes[name]))
+                if self._signature.parameters[name].default is not inspect.Parameter.empty:
+                    raise Unsupported(f"an entry's parameter cannot have a default, as {name} does")
                 declared.append(declared_parameter(name, self._annotation(name), location))
         except Refusal as refusal:
             raise KernelError([Finding(refusal.code, "error", str(refusal), location)]) from None
@@ -139,7 +142,15 @@ class Function(Kernel, KernelFunction):
                 )
             arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
-            self._stage(c, arguments)
+            results = symbolic_leaves(self._stage(c, arguments))
+            is_made = any(isinstance(r, Tensor) and r.view in c.unassembled for r in results)
+            # With an Out, the run reports that nothing wrote it.
+            if is_made and all(parameter.direction != "out" for parameter in parameters):
+                stager.at(self.source.node.body[-1])
+                raise Unsupported(
+                    "this returns a tensor that is not one of the kernel's parameters",
+                    "store the result into a pl.Out parameter, as in out[:, :] = result",
+                )
 
         stager.guarded(stage)
         program = ir.finish()

@@ -86,9 +86,15 @@ class Pl(Language):
         if not any(isinstance(operand, Tensor | Tile) for operand in operands):
             return self._c.scalars.operator(operator, *self._resolved(operands))
         name = _TILE_OPERATORS.get(type(operator))  # type: ignore[arg-type]
-        if name is None or not isinstance(operands[0], Tensor | Tile):
-            raise Unsupported("this operator on a tensor or a tile", "use one of pl's functions")
-        return binary(name, self._c, *operands)
+        if name is None:
+            raise Unsupported(
+                f"the operator {type(operator).__name__} on a tensor or a tile is not implemented",
+                "use one of pl's functions",
+            )
+        left, right = operands
+        if not isinstance(left, Tensor | Tile):
+            left = lower_op(self._c, "expands", [right, left], {})
+        return binary(name, self._c, left, right)
 
     def subscript(self, value: Symbolic, key: Any) -> Any:
         return subscripts.load(self._c, value, key)

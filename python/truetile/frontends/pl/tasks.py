@@ -45,6 +45,7 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
             # A tensor that leaves its task gets global memory of its own.
             ir.location = location
             view = ir.op("alloc", value.shape, dtype=value.dtype)
+            c.unassembled.add(view)
         ir.emit("store", view, value.value, [0] * len(value.shape), indices(value.valid))
         return Tensor(view, value.shape, value.valid if all(visible[1:]) else value.shape)
 

@@ -128,7 +128,7 @@ def _assemble_in_orchestration(
     c: Context, target: Tensor | Tile, source: Any, offsets: Any, *, adds: bool
 ) -> None:
     """Upstream copies nothing here. It makes a new tensor a view of the place that it is later
-    assembled into, which has the effect of a copy."""
+    assembled into, which has the effect of a copy, after which its name is that place."""
     if adds or c.tensor(source).view not in c.unassembled:
         raise Invalid(
             "in orchestration, only a tensor from pl.create_tensor can be assembled, and only once",
@@ -140,6 +140,11 @@ def _assemble_in_orchestration(
         assemble(c, target, source, offsets)
 
     launch(c, Task(1, "assemble", []), copy)
+    extra = len(target.shape) - len(source.shape)
+    place = window(c, target, (1,) * extra + source.shape[max(-extra, 0) :], offsets)
+    alias = view_as(c, c.tensor(place), source.shape) if extra else place
+    names = c.stager.frame.names
+    names.update({n: alias for n, v in names.items() if isinstance(v, Tensor) and v == source})
 
 
 @op("assemble")

@@ -60,7 +60,12 @@ class Nest {
     for (const auto step : {&Nest::Load, &Nest::Load, &Nest::Element}) (this->*step)()(machine);
     Statements(12)(machine);
     for (int i = 0; i < kBuffers; ++i) Store()(machine);
-    return AlwaysGives(draft_, machine.buffers);
+    // A random nest does update tiles that it never reads; it must have no other finding.
+    std::vector<std::string> lost_updates = RunReference(draft_).findings;
+    std::erase_if(lost_updates, [](const std::string& finding) {
+      return !finding.starts_with("warning lost-update");
+    });
+    return AlwaysGives(draft_, machine.buffers, lost_updates);
   }
 
  private:

@@ -58,6 +58,7 @@ Object SimdTargets(Handle /*args*/) {
 
 Object OpManual(Handle /*args*/) { return ToPython(DescribeOps()); }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit rules that out.
 constinit std::array methods{
     Method<NewBuilder>("new_builder"),
     Method<AddLocation>("add_location"),

@@ -5,26 +5,50 @@ from pathlib import Path
 
 import truetile.frontends.pl.ops  # noqa: F401
 from truetile import _core
-from truetile.frontends.pl.table import OPS
+from truetile.frontends.pl.table import OPS, Lowering
+
+# Each group's modules under frontends/pl/ops, or single lowerings where a module is divided.
+_GROUPS = {
+    "Making tensors, tiles and arrays": "creation",
+    "Loading, storing and slicing": "memory",
+    "Shapes, padding and views": "shapes views",
+    "Casts": "casts",
+    "Elementwise arithmetic, comparison and selection": "elementwise compound masks",
+    "Reductions": "reductions",
+    "Matrix products": "matmul",
+    "Gathers and scatters": "gathers addressing _gather_blocks",
+    "Sorting": "sorting",
+    "Loops": "_range _pipeline _unroll _while _yield _cond",
+    "Tasks and blocks": "constructs submits",
+    "Vector lanes and pipes": "lanes pipes",
+    "Windows, signals and transfers between ranks": "distributed",
+    "Collectives": "collectives",
+    "Checks at compile time": "_static_assert",
+    "Hints, which change no value": "hint _marked",
+}
+_TITLES = {member: title for title, members in _GROUPS.items() for member in members.split()}
+
+
+def _title(lowering: Lowering) -> str:
+    function = getattr(lowering, "func", lowering)
+    return _TITLES.get(function.__name__) or _TITLES[function.__module__.rpartition(".")[2]]
 
 
 def _pl_names() -> str:
-    by_module: dict[str, list[str]] = {}
+    groups: dict[str, list[str]] = {title: [] for title in _GROUPS}
     for name, lowering in sorted(OPS.items()):
-        module = getattr(lowering, "func", lowering).__module__
-        by_module.setdefault(module, []).append(f"`{name}`")
+        groups[_title(lowering)].append(f"`{name.replace('distributed.', 'pld.')}`")
     lines = [
         "# `pl` names",
         "",
         "Generated from the front end's op table by `scripts/generate-docs`. A plain name also "
-        "serves `pl.tile.NAME` and `pl.tensor.NAME`. Any other name is refused where a kernel "
-        "uses it. [pl.md](pl.md) says what they mean.",
+        "serves `pl.tile.NAME` and `pl.tensor.NAME`, and `pld` is `pl.distributed`. Any other name "
+        "is refused where a kernel uses it. [pl.md](pl.md) says what they mean.",
         "",
         "| Group | Names under `pl` |",
         "|---|---|",
     ]
-    for module, names in sorted(by_module.items()):
-        lines.append(f"| {module.rpartition('.')[2]} | {', '.join(names)} |")
+    lines += [f"| {title} | {', '.join(names)} |" for title, names in groups.items()]
     return "\n".join(lines) + "\n"
 
 

@@ -1,13 +1,16 @@
 """Makes kernels from source text, so that tests can generate them and pin their positions."""
 
 import linecache
+from contextlib import contextmanager
 from textwrap import dedent, indent
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import pypto.language as pl
 import truetile
+from truetile.frontends.pl import language, table
 
 FILE = "kernel.py"
 
@@ -50,3 +53,11 @@ def error_of(kernel, *args):
         truetile.run(kernel, *args)
     (error,) = (finding for finding in raised.value.findings if finding.is_error)
     return error
+
+
+@contextmanager
+def lowering_rows(names):
+    """Fails unless the kernels that are lowered meanwhile use these rows of the op table."""
+    with patch.object(language, "lower_op", wraps=language.lower_op) as lower_op:
+        yield
+    assert set(names) <= {table.row_name(call.args[1]) for call in lower_op.call_args_list}

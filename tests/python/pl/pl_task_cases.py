@@ -3,6 +3,7 @@
 Each runs on three ranks. Rank r has row r of X as `x`, and fills `out`.
 """
 
+import re
 from textwrap import dedent, indent
 from typing import NamedTuple
 
@@ -42,9 +43,13 @@ def kernel(xs: pl.Tensor, outs: pl.Out[pl.Tensor]):
 """
 
 
-def host_kernel(orchestration):
-    """The orchestration starts on line 12."""
-    return define(_PROGRAM.format(chip=indent(dedent(orchestration).strip(), "    ")), pld=pld)
+def host_kernel(orchestration, row=""):
+    """The orchestration starts on line 12. The op of a distributed `row` is spelled as that row."""
+    source = _PROGRAM.format(chip=indent(dedent(orchestration).strip(), "    "))
+    if row.startswith("distributed."):
+        call = rf"pld\.(\w+\.)?{row.rpartition('.')[2]}\("
+        source = re.sub(call, row.replace("distributed", "pld") + "(", source)
+    return define(source, pld=pld)
 
 
 def in_task(body):
@@ -167,5 +172,3 @@ CASES = {
         X * np.float32([[4], [2], [2]]),
     ),
 }
-
-NAMES = {name for case in CASES.values() for name in case.names}

@@ -28,7 +28,7 @@ from pl_cases import (
     updated,
     value,
 )
-from pl_source import core_kernel, orchestration_kernel
+from pl_source import core_kernel, lowering_rows, orchestration_kernel
 
 import truetile
 from truetile.frontends.pl.table import OPS
@@ -310,14 +310,17 @@ CASES = {
 
 
 def test_every_op_has_a_case():
-    assert OPS.keys() - CASES.keys() - pl_task_cases.NAMES == set()
+    """Each case's own test checks that it lowers the rows that it claims."""
+    claimed = {name for case in pl_task_cases.CASES.values() for name in case.names}
+    assert OPS.keys() == CASES.keys() | claimed
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_op(name):
     body, expected, is_core = CASES[name]
-    assert f"pl.{name}(" in body or f"pl.tile.{name}(" in body
     out = np.full(expected.shape, 77, expected.dtype)
     kernel = (core_kernel if is_core else orchestration_kernel)(body, *INPUTS)
-    assert truetile.run(kernel, *INPUTS.values(), out).findings == []
+    # The loop reads its own pl.cond, whose row only refuses a misplaced one.
+    with lowering_rows(["while_" if name == "cond" else name]):
+        assert truetile.run(kernel, *INPUTS.values(), out).findings == []
     np.testing.assert_array_equal(out, expected)

@@ -5,7 +5,7 @@ from textwrap import dedent
 import numpy as np
 import pytest
 import torch
-from pl_source import define
+from pl_source import define, lowering_rows
 from pl_task_cases import CASES, CONFIG, X, host_kernel, in_task
 
 import pypto.language.distributed as pld
@@ -32,6 +32,16 @@ def test_case(name, threads):
     out = np.full_like(X, 77)
     with use_session(Session(Options(threads=threads))):
         host_kernel(CASES[name].orchestration)(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, CASES[name].expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "row"), [(name, row) for name, case in CASES.items() for row in case.names]
+)
+def test_row(name, row):
+    out = np.full_like(X, 77)
+    with lowering_rows([row]):
+        host_kernel(CASES[name].orchestration, row)(X, out, config=CONFIG)
     np.testing.assert_array_equal(out, CASES[name].expected)
 
 

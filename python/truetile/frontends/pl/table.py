@@ -47,9 +47,14 @@ def op_name(callee: Any) -> str | None:
     return f"{namespace}.{callee.__name__}".removeprefix(".")
 
 
-def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]) -> Any:
+def row_name(name: str) -> str:
+    """The row that serves a name, if any does."""
     level, _, plain = name.rpartition(".")
-    lowering = OPS.get(name) or (OPS.get(plain) if level in _LEVELS else None)
+    return plain if name not in OPS and level in _LEVELS else name
+
+
+def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]) -> Any:
+    lowering = OPS.get(row_name(name))
     if lowering is None:
         raise Unsupported(f"pl.{name} is not an op that truetile implements")
     return lowering(context, *args, **_keywords(name, lowering, args, named))
@@ -88,6 +93,7 @@ def overloads(name: str, *lowerings: Lowering) -> None:
             lowering = lowerings[0]
         return lowering(context, *args, **_keywords(name, lowering, args, named))
 
+    lower.__module__ = lowerings[0].__module__
     OPS[name] = lower
 
 

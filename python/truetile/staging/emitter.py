@@ -74,12 +74,15 @@ class Emitter:
         is_scalar = type_.kind == "scalar"
         return self.op("undef", dtype=type_.dtype, shape=type_.shape, scalar=is_scalar)
 
+    def extents(self, view: Value) -> list[Index]:
+        shape = view.type.shape
+        return [self.op("dim", view, axis=axis) if e < 0 else e for axis, e in enumerate(shape)]
+
     def with_dynamic_extents(self, view: Value) -> Value:
         shape = view.type.shape
         if all(extent < 0 for extent in shape):
             return view
-        extents = [self.op("dim", view, axis=axis) if e < 0 else e for axis, e in enumerate(shape)]
-        return self.op("view.slice", view, [0] * len(shape), extents)
+        return self.op("view.slice", view, [0] * len(shape), self.extents(view))
 
     def name(self, value: Value, name: str) -> None:
         _core.set_name(self._builder, value.id, name)

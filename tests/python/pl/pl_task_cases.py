@@ -26,7 +26,7 @@ def double(x: pl.Tensor, out: pl.Tensor):
     return out
 
 @pl.jit
-def chip(x: pl.Tensor, out: pl.Out[pl.Tensor], data: pl.Tensor, flag: pl.Tensor):
+def chip(x: pl.Tensor, out: pl.Out[pl.Tensor], data: pl.Tensor, flag: pl.Tensor, spare: pl.Tensor):
     me = pld.rank(pld.get_comm_ctx(data))
     ranks = pld.nranks(pld.get_comm_ctx(data))
     after, before = (me + 1) % ranks, (me + ranks - 1) % ranks
@@ -38,8 +38,9 @@ def kernel(xs: pl.Tensor, outs: pl.Out[pl.Tensor]):
     flag_buf = pld.alloc_window_buffer(3 * 4)
     data = pld.window(data_buf, [3, 4], dtype=pl.FP32)
     flag = pld.window(flag_buf, [3, 1], dtype=pl.INT32)
+    spare = pld.window(pld.alloc_window_buffer(3 * 4), [3, 1], dtype=pl.INT32)
     for r in pl.range(pld.world_size()):
-        chip(xs[r], outs[r], data, flag, device=r)
+        chip(xs[r], outs[r], data, flag, spare, device=r)
 """
 
 
@@ -140,6 +141,33 @@ CASES = {
         ["distributed.tensor.all_to_all"],
         in_task("pld.tensor.all_to_all(x, data, flag)\nout[:, :] = data[:, :]"),
         X.transpose(1, 0, 2),
+    ),
+    "all_to_all_v": Case(
+        ["distributed.tensor.all_to_all_v"],
+        "counts = pl.create_tensor([3, 1], pl.INT32)\n"
+        + in_task("""
+            for peer in pl.range(ranks):
+                counts[peer, 0] = pl.cast(peer - me, pl.INT32) * (peer - me)
+            pld.tensor.all_to_all_v(x, data, flag, counts, spare)
+            out[:, :] = x[:, :]
+            for peer in pl.range(ranks):
+                for row in pl.range(peer, peer + spare[peer, 0]):
+                    out[row : row + 1, :] = pl.neg(data[row : row + 1, :])
+        """),
+        # A rank sends itself nothing, and a count of 4 is cut to the share, which is one row.
+        np.where(np.eye(RANKS, dtype=bool)[..., None], X, -X.transpose(1, 0, 2)),
+    ),
+    "a slice of a reshaped window": Case(
+        ["distributed.tensor.put"],
+        "part = pl.reshape(data, [2, 6])[1:2, 2:6]\n"
+        + in_task("""
+            data[:, :] = x[:, :]
+            pld.tensor.barrier(flag)
+            pld.tensor.put(part, after, x, [0, 0], [0, 0], [1, 4])
+            pld.tensor.barrier(flag)
+            out[:, :] = data[:, :]
+        """),
+        np.concatenate([X[:, :2], _FROM_BEFORE[:, :1]], axis=1),
     ),
     "lanes that halve a tile": Case(
         ["split_aiv", "aiv_shard", "aic_gather", "get_subblock_idx"],

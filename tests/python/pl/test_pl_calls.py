@@ -188,3 +188,23 @@ def test_a_bad_argument_is_reported_at_its_parameter(arguments, message):
 def test_misuse_of_the_host_api(misuse, message):
     with pytest.raises(truetile.InputError, match=message):
         misuse()
+
+
+def _put_back(offset):
+    return define(f"""
+        @pl.jit
+        def kernel(x: pl.InOut[pl.Tensor]):
+            for i in pl.range(2):
+                flat = pl.reshape(x[2 * i : 2 * i + 2, :], [1, 8])
+                with pl.at(CORE):
+                    flat[:, :] = pl.neg(flat[:, :])
+                x = pl.assemble(x, pl.reshape(flat, [2, 4]), [{offset}, 0])
+    """)
+
+
+def test_orchestration_puts_a_slice_back_only_where_it_is():
+    x = np.arange(16, dtype=np.float32).reshape(4, 4)
+    expected = -x
+    truetile.run(_put_back("i + i"), x)
+    np.testing.assert_array_equal(x, expected)
+    assert error_of(_put_back("i"), x).code == "invalid-kernel"

@@ -137,6 +137,64 @@ def test_a_collective_in_host_code():
     np.testing.assert_array_equal(out, np.broadcast_to(X.min(axis=0), X.shape))
 
 
+@pytest.mark.parametrize(
+    ("bounds", "group"), [("2", [0, 1]), ("1, 3", [1, 2]), ("0, 3, 2", [0, 2])]
+)
+def test_a_window_is_shared_by_the_ranks_that_are_given_it(bounds, group):
+    kernel = define(
+        f"""
+        @pl.jit.incore
+        def total(x: pl.Tensor, out: pl.Tensor, data: pl.Tensor, flag: pl.Tensor):
+            me, ranks = pld.rank(pld.get_comm_ctx(data)), pld.nranks(pld.get_comm_ctx(data))
+            data[:, :] = pl.mul(x[:, :], pl.cast(10 * ranks + me, pl.FP32))
+            out[:, :] = pld.tensor.allreduce(data, flag)[:, :]
+
+        @pl.jit.host
+        def kernel(xs: pl.Tensor, outs: pl.InOut[pl.Tensor]):
+            data = pld.window(pld.alloc_window_buffer(48), [3, 4], dtype=pl.FP32)
+            flag = pld.window(pld.alloc_window_buffer(8), [2, 1], dtype=pl.INT32)
+            for r in pl.range({bounds}):
+                total(xs[r], outs[r], data, flag, device=r)
+        """,
+        pld=pld,
+    )
+    out, expected = np.zeros_like(X), np.zeros_like(X)
+    expected[group] = 20 * X[group[0]] + 21 * X[group[1]]
+    kernel(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "calls_added"),
+    [
+        ({}, 1),
+        ({"persistent": True}, 1),
+        ({"persistent": True, "reset_persistent_windows": False}, 3),
+    ],
+)
+def test_windows_keep_their_contents_only_on_request(options, calls_added):
+    out = np.zeros_like(X)
+    compiled = host_kernel(CASES["atomic put"].orchestration).compile(X, out, config=CONFIG)
+    with compiled.prepare(**options) as worker:
+        for _ in range(3):
+            worker.submit(compiled, X, out).result()
+    np.testing.assert_array_equal(out, calls_added * CASES["atomic put"].expected)
+    compiled(X, out)
+    np.testing.assert_array_equal(out, CASES["atomic put"].expected)
+
+
+def test_host_code_holds_orchestration_in_place():
+    kernel = define("""
+        @pl.jit.host
+        def kernel(x: pl.Tensor, out: pl.Out[pl.Tensor]):
+            with pl.at(pl.Level.CHIP), pl.at(CORE):
+                out[:, :] = pl.neg(x[:, :])
+    """)
+    out = np.zeros_like(X[0])
+    kernel(X[0], out, config=CONFIG)
+    np.testing.assert_array_equal(out, -X[0])
+
+
 def test_resident_tensors_keep_their_values_between_calls():
     x = torch.from_numpy(X.copy())
     compiled = host_kernel(CASES["remote store"].orchestration).compile(x, x.clone(), config=CONFIG)
@@ -180,6 +238,8 @@ def test_host_code_calls_python_after_the_ranks():
     compiled = ir.compile(program, distributed_config=CONFIG.distributed_config)
     with pytest.raises(ValueError, match="watch"):
         compiled.prepare()
+    with pytest.raises(ValueError, match="negate"):
+        compiled.prepare(callbacks={"watch": print, "negate": print})
     seen, out = [], np.zeros_like(X[0])
     DistributedWorker(compiled, callbacks={"watch": seen.extend})(X[0], out)
     np.testing.assert_array_equal(seen[0], -X[0])

@@ -2,8 +2,9 @@
 
 import atexit
 import tempfile
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,12 @@ class Compiled:
         if all(p.shape is not None or p.name in given for p in parameters):
             self._program_for(given)
 
+    def for_worker(
+        self, callbacks: Mapping[str, Callable[..., Any]], retains_windows: bool
+    ) -> "Compiled":
+        """What a worker with these settings calls. They concern only host code."""
+        return self
+
     def _program_for(self, given: Mapping[str, Any]) -> Program:
         tensors = {
             p.name: given[p.name]
@@ -83,8 +90,8 @@ class Compiled:
         inputs = [p for p in parameters if p.direction != "out"]
         makes_outputs = not named and len(args) == len(inputs) < len(parameters)
         given = _named(self._kernel, inputs if makes_outputs else parameters, args, named)
-        program = self._program_for(given)
-        program.host_functions.update(self.host_functions)
+        program = copy(self._program_for(given))
+        program.host_functions = program.host_functions | self.host_functions
         arguments = session.complete(program, given) if makes_outputs else given
         session.run(program, arguments)
         made = tuple(value for name, value in arguments.items() if name not in given)

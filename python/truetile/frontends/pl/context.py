@@ -8,6 +8,7 @@ from typing import Any
 from truetile.externals import HostFunction
 from truetile.frontends.pl.scalars import Scalars
 from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe, indices
+from truetile.frontends.pl.world import World
 from truetile.staging.emitter import Value
 from truetile.staging.frame import Frame
 from truetile.staging.language import Symbolic, Unavailable
@@ -53,7 +54,7 @@ class KernelFunction(ABC):
 @dataclass
 class Context:
     stager: Stager
-    ranks: int | None = None  # None unless the entry is host code
+    world: World | None = None  # None unless the entry is host code
     rank: Extent | None = None  # None in host code
     core: Core | None = None  # None in orchestration
     lane: Lane | None = None
@@ -70,15 +71,15 @@ class Context:
 
     @property
     def is_host(self) -> bool:
-        return self.ranks is not None and self.rank is None
+        return self.world is not None and self.rank is None
 
-    def require_ranks(self) -> int:
-        if self.ranks is None:
+    def require_world(self) -> World:
+        if self.world is None:
             raise Invalid(
                 "this needs several ranks, and the entry is not host code",
                 "call this kernel from a @pl.jit.host function",
             )
-        return self.ranks
+        return self.world
 
     def require_core(self) -> Core:
         if self.core is None:

@@ -24,9 +24,10 @@ from truetile.frontends.pl.annotations import (
 )
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.language import Pl
-from truetile.frontends.pl.ranks import dispatch
+from truetile.frontends.pl.ranks import call_on_rank, save_windows
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.values import Extent, Scalar, Tensor
+from truetile.frontends.pl.world import World
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.signature import Parameter
@@ -63,7 +64,6 @@ class Function(Kernel, KernelFunction):
             raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
         self.kind = kind
-        self.ranks: int | None = None  # of host code, once it is compiled
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
         # A method sees the names that its class was defined with; any other function, today's.
@@ -127,15 +127,15 @@ class Function(Kernel, KernelFunction):
         """Whether it is a Python function whose body is left as `...`."""
         return self.kind is Kind.PYTHON and ast.unparse(self.source.node.body[-1]) == "..."
 
-    def lower_as(self, parameters: Sequence[Parameter]) -> Program:
+    def lower_as(self, parameters: Sequence[Parameter], world: World | None = None) -> Program:
         start = perf_counter()
         ir = Emitter(self.name)
         stager = Stager(ir, self.source)
-        c = Context(stager, self.ranks)
+        c = Context(stager, world)
         stager.language = Pl(c)
 
         def stage() -> None:
-            if self.kind is Kind.HOST and self.ranks is None:
+            if self.kind is Kind.HOST and world is None:
                 raise Invalid(
                     f"{self.name} is host code, and nothing says how many ranks it has",
                     "run a script that compiles it with a DistributedConfig",
@@ -152,6 +152,9 @@ class Function(Kernel, KernelFunction):
                     "store the result into a pl.Out parameter, as in out[:, :] = result",
                 )
 
+            if world:
+                save_windows(c)
+
         stager.guarded(stage)
         program = ir.finish()
         program.host_functions = c.host_functions
@@ -167,7 +170,7 @@ class Function(Kernel, KernelFunction):
                 own = dict(zip(keywords, values[len(args) :], strict=True))
                 return self.stage_call(c, list(values[: len(args)]), own)
 
-            return dispatch(c, rank, call, *args, *named.values())
+            return call_on_rank(c, rank, call, *args, *named.values())
         if self.kind in (Kind.HOST, Kind.PYTHON) and not c.is_host:
             raise Invalid(f"only host code can call {self.name}")
         try:

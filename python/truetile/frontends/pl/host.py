@@ -3,14 +3,13 @@
 import ast
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any
 
 from truetile.errors import InputError
 from truetile.frontends.pl.compiled import Compiled, tensor_types
+from truetile.frontends.pl.distributed import DistributedCompiledProgram, OnRanks
 from truetile.frontends.pl.function import Function, Kind
-from truetile.frontends.pl.workers import DistributedCompiledProgram
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session
@@ -29,11 +28,9 @@ def _uncompiled(kernel: Kernel, distributed_config: Any) -> Compiled:
         entry = kernel.entry() if isinstance(kernel, ProgramKernel) else kernel
     if not isinstance(entry, Function) or entry.kind is not Kind.HOST:
         return Compiled(kernel)
-    on_ranks = copy(entry)
-    on_ranks.ranks = len(getattr(distributed_config, "device_ids", [0]))
+    on_ranks = OnRanks(entry, len(getattr(distributed_config, "device_ids", [0])))
     methods = kernel.functions.values() if isinstance(kernel, ProgramKernel) else ()
-    callbacks = [method.name for method in methods if method.requires_runtime_binding]
-    return DistributedCompiledProgram(on_ranks, callbacks)
+    return DistributedCompiledProgram(on_ranks, [f for f in methods if f.kind is Kind.PYTHON])
 
 
 def compile_kernel(

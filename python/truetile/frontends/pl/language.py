@@ -9,10 +9,11 @@ from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, TileView, ir_dtype
 from truetile.frontends.pl.context import Context, KernelFunction
-from truetile.frontends.pl.ops.constructs import Hint, Range, While
+from truetile.frontends.pl.ops.constructs import Hint, OnChip, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.ops.lanes import Split, stage_lanes
 from truetile.frontends.pl.ops.pipes import Popped, as_declared
+from truetile.frontends.pl.ranks import stage_on_chip
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
@@ -149,6 +150,8 @@ class Pl(Language):
             )
             if item.optional_vars:
                 stager.assign(item.optional_vars, task)
+        elif isinstance(manager, OnChip) and not item.optional_vars:
+            stage_on_chip(self._c, lambda: stager.with_body(statement, item))
         elif isinstance(manager, Hint) and not item.optional_vars:
             stager.with_body(statement, item)
         else:

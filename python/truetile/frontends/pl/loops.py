@@ -83,6 +83,8 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
         carries = _Carries(c, statement, carried, loop.init_values)
 
     def body(index: Value) -> None:
+        if c.world and all(isinstance(bound, int) for bound in loop.bounds) and loop.bounds[2]:
+            c.world.trips[index] = range(*c.scalars.static_shape(loop.bounds))
         stager.assign(counter, Scalar(index))
         (carries.stage_body if carries else stager.block)(statement.body)
 

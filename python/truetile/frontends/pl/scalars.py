@@ -228,6 +228,12 @@ class Scalars:
         terms = _combine("sub", self._polynomial(self.of(a)), self._polynomial(self.of(b)))
         return terms.get((), 0) if terms.keys() <= {()} else self.binary("sub", a, b)
 
+    def key(self, extents: Sequence[Extent]) -> Hashable:
+        """Equal for two lists only if they are the same on every run."""
+        return tuple(
+            e if isinstance(e, int) else frozenset(self._polynomial(e).items()) for e in extents
+        )
+
     def minimum(self, a: Extent, b: Extent) -> Extent:
         return a if a == b else self.extent(self.binary("min", a, b))
 

@@ -1,7 +1,7 @@
 """The values that a `pl` kernel handles at run time."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, TypeAlias
@@ -60,15 +60,29 @@ def _rebuild(old: Extents, parts: Sequence[Index]) -> Extents:
 
 
 @dataclass(frozen=True)
+class Peers:
+    """The same view of a window on each rank of its group."""
+
+    view: Value  # with the rank as an added first axis
+    count: int
+    rank: Extent  # that of the code being lowered
+
+
+@dataclass(frozen=True)
 class Tensor(Symbolic):
     """A view of global memory."""
 
     view: Value
     shape: Extents
     valid: Extents
-    # Of a rank's part of a window: the view of every rank's, along a first axis.
-    every_rank: Value | None = None
+    peers: Peers | None = None
     is_strided: bool = False  # its elements may not be next to each other in row-major order
+    # Of a slice or a reshape: equal only for views of the same elements in the same order.
+    derivation: Hashable = field(default=None, compare=False)
+
+    @property
+    def place(self) -> Hashable:
+        return self.derivation or self.view
 
     @property
     def dtype(self) -> str:
@@ -80,8 +94,9 @@ class Tensor(Symbolic):
     def with_parts(self, parts: Sequence[Index]) -> "Tensor":
         extents = _rebuild(self.shape + self.valid, parts[1:])
         shape, valid = extents[: len(self.shape)], extents[len(self.shape) :]
-        every_rank = self.every_rank if parts[0] == self.view else None
-        return Tensor(_data(parts[0]), shape, valid, every_rank, self.is_strided)
+        if parts[0] == self.view:
+            return replace(self, shape=shape, valid=valid)
+        return Tensor(_data(parts[0]), shape, valid, is_strided=self.is_strided)
 
 
 @dataclass(frozen=True)

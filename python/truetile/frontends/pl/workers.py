@@ -3,19 +3,12 @@
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from truetile.arrays import to_torch
-from truetile.errors import InputError
 from truetile.frontends.pl.compiled import Compiled
-from truetile.frontends.pl.enums import ParamDirection
-from truetile.kernel import Kernel
 
 if TYPE_CHECKING:
     import torch
-
-_DIRECTIONS = {"in": ParamDirection.In, "out": ParamDirection.Out, "inout": ParamDirection.InOut}
 
 
 @dataclass(eq=False)
@@ -57,6 +50,17 @@ class StackedDeviceTensor(DeviceTensor):
         return self.shards[rank]
 
 
+class Finished:
+    """Stands for the handle of a submitted call, which here has ended before it is given."""
+
+    done = True
+
+    def result(self, timeout: float | None = None) -> None:
+        """A failure was raised by the submission."""
+
+    wait = result
+
+
 class Worker:
     """Stands for ChipWorker and DistributedWorker. Its other options change no value."""
 
@@ -66,13 +70,24 @@ class Worker:
         config: Any = None,
         *,
         callbacks: Mapping[str, Callable[..., Any]] | None = None,
+        sub_worker_overrides: Mapping[str, Callable[..., Any]] | None = None,
+        persistent: bool = False,
+        reset_persistent_windows: bool | None = None,
         **options: Any,
     ) -> None:
-        self._programs = [compiled] if isinstance(compiled, Compiled) else list(compiled)
+        programs = compiled if isinstance(compiled, Sequence) else [compiled]
+        given = {**(sub_worker_overrides or {}), **(callbacks or {})}
+        retains_windows = persistent and reset_persistent_windows is False
+        # ChipWorker's first argument is its config.
+        self._prepared = {
+            program: program.for_worker(given, retains_windows)
+            for program in programs
+            if isinstance(program, Compiled)
+        }
         self._registered: set[Compiled] = set()
-        for program in self._programs:
-            if isinstance(program, DistributedCompiledProgram):
-                program.bind_callbacks(callbacks or {})
+        known = {name for program in self._prepared.values() for name in program.host_functions}
+        if unknown := given.keys() - known:
+            raise ValueError(f"{min(unknown)} is not a Python function of the program")
 
     def __enter__(self) -> "Worker":
         return self
@@ -83,18 +98,25 @@ class Worker:
     def close(self) -> None:
         self._registered.clear()
 
+    def release_inherited_host_tensor_refs(self) -> None:
+        """It keeps none."""
+
     @property
     def aicpu_dlopen_count(self) -> int:
         """How many programs it has been given to load."""
         return len(self._registered)
 
     def run(self, compiled: Compiled, *args: Any, config: Any = None) -> Any:
-        return compiled(*(arg.tensor if isinstance(arg, DeviceTensor) else arg for arg in args))
+        return self._prepared.get(compiled, compiled)(*args)
+
+    def submit(self, compiled: Compiled, *args: Any, config: Any = None) -> Finished:
+        self.run(compiled, *args)
+        return Finished()
 
     def __call__(self, *args: Any, config: Any = None) -> Any:
-        if len(self._programs) != 1:
-            raise InputError("this worker has several programs, or none; name one with run()")
-        return self.run(self._programs[0], *args)
+        if len(self._prepared) != 1:
+            raise TypeError("this worker has several programs, or none; name one with run()")
+        return self.run(*self._prepared, *args)
 
     def register(self, compiled: Compiled) -> Callable[..., Any]:
         self._registered.add(compiled)
@@ -106,6 +128,8 @@ class Worker:
         import torch
 
         tensor = torch.zeros(tuple(shape), dtype=dtype)
+        if init is not None and (init.shape, init.dtype) != (tensor.shape, dtype):
+            raise ValueError(f"init must be a {dtype} tensor of shape {list(shape)}")
         return DeviceTensor(tensor if init is None else tensor.copy_(init))
 
     def alloc_stacked_tensor(
@@ -126,30 +150,3 @@ class Worker:
 
     def copy_stacked_from(self, stacked: StackedDeviceTensor, host: "torch.Tensor") -> None:
         host.copy_(stacked.tensor)
-
-
-class DistributedCompiledProgram(Compiled):
-    def __init__(self, kernel: Kernel, callbacks: Sequence[str]) -> None:
-        """`callbacks` names the host functions that have no body."""
-        super().__init__(kernel)
-        self._callbacks = callbacks
-
-    def _get_metadata(self) -> tuple[list[SimpleNamespace], list[int], list[Any]]:
-        parameters = self._kernel.parameters
-        infos = [
-            SimpleNamespace(name=p.name, direction=_DIRECTIONS[p.direction]) for p in parameters
-        ]
-        return infos, [i for i, p in enumerate(parameters) if p.direction == "out"], []
-
-    def bind_callbacks(self, callbacks: Mapping[str, Callable[..., Any]]) -> None:
-        """Each takes one list of tensors."""
-
-        def adapted(callback: Callable[..., Any]) -> Callable[..., Any]:
-            return lambda *arrays: callback([to_torch(array) for array in arrays])
-
-        self.host_functions.update({name: adapted(f) for name, f in callbacks.items()})
-        if missing := [name for name in self._callbacks if name not in self.host_functions]:
-            raise ValueError(f"callbacks has no function for {', '.join(missing)}")
-
-    def prepare(self, config: Any = None, **options: Any) -> Worker:
-        return Worker(self, **options)

@@ -1,12 +1,13 @@
 """Collectives, spelled out as transfers between barriers. A sum over ranks is exact."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import NotifyOp, ReduceOp, WaitCmp, member_name
-from truetile.frontends.pl.ops.distributed import every_rank, notify, of_peer, wait
-from truetile.frontends.pl.ops.memory import assemble, window
+from truetile.frontends.pl.ops.distributed import notify, of_peer, peers_of, wait
+from truetile.frontends.pl.ops.memory import assemble, read, window
 from truetile.frontends.pl.ranks import Window, dispatch
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.tasks import Task, launch
@@ -16,59 +17,73 @@ from truetile.staging.refusal import Invalid
 _COMBINERS = {"Sum": "sum", "Max": "max", "Min": "min", "Prod": "product"}
 
 
-def _on_cores(c: Context, name: str, body: Callable[..., None], *arguments: Any) -> None:
-    """Stages `body(rank, *arguments)` as core code. The host has every rank do it."""
+def _collective(
+    c: Context, name: str, body: Callable[..., None], signal: Any, target: Any, *others: Any
+) -> Any:
+    """Stages `body(meet, target, *others)` as core code, where `meet` is a barrier. The host has
+    each rank of the target's group do it."""
 
-    def task(*local: Any) -> None:
+    def task(own_signal: Any, *local: Any) -> None:
+        counts = {x.peers.count for x in (own_signal, *local) if isinstance(x, Tensor) and x.peers}
+        if len(counts) > 1:
+            raise Invalid("these windows are not given to the same ranks")
+        stage = partial(body, partial(_meet, c, own_signal), *local)
         if c.core:
-            body(c.rank, *local)
+            stage()
         else:
-            launch(c, Task(1, name, []), lambda export: body(c.rank, *local))
+            launch(c, Task(1, name, []), lambda export: stage())
 
-    ranks = c.require_ranks()
     if not c.is_host:
-        task(*arguments)
-        return
-    for rank in range(ranks):
-        dispatch(c, rank, task, *arguments)
-
-
-def _meet(c: Context, rank: Extent, signal: Any) -> None:
-    """Each rank gives every rank a credit and takes one from each, so the signal ends as it was."""
-    rest = [0] * (len(c.tensor(signal).shape) - 1)
-    for peer in range(c.require_ranks()):
-        notify(c, signal, peer, [rank, *rest], 1, op=NotifyOp.AtomicAdd)
-    for peer in range(c.require_ranks()):
-        wait(c, signal, [peer, *rest], 1, cmp=WaitCmp.Ge)
-        notify(c, signal, rank, [peer, *rest], -1, op=NotifyOp.AtomicAdd)
+        task(signal, target, *others)
+        return target
+    if not isinstance(target, Window):
+        raise Invalid(f"a window from pld.window is needed here, not {describe(target)}")
+    # The host's signal need not be given to any rank, so it has no group; a new one stands for it.
+    group = c.require_world().group(target.buffer)
+    cells = c.ir.op("alloc", [len(group)] * 2, c.ir.constant("i32", 0), dtype="i32", shared=True)
+    c.ir.name(cells, name)
+    for device in group:
+        dispatch(c, device, task, Window(cells, target.buffer), target, *others)
+    return target
 
 
 def _corner(tensor: Tensor, first: Extent = 0) -> list[Extent]:
     return [first, *[0] * (len(tensor.shape) - 1)]
 
 
-def _row(c: Context, value: Any, row: Extent) -> Tensor | Tile:
-    tensor = c.tensor(value)
-    if not tensor.shape or tensor.shape[0] != c.require_ranks():
-        raise Invalid(f"a row for each rank is needed here, not {describe(tensor)}")
-    return window(c, tensor, [1, *tensor.shape[1:]], _corner(tensor, row))
+def _meet(c: Context, signal: Any) -> None:
+    """Each rank gives every rank a credit and takes one from each, so the signal ends as it was."""
+    peers = peers_of(c, signal)
+    for peer in range(peers.count):
+        notify(c, signal, peer, _corner(signal, peers.rank), 1, op=NotifyOp.AtomicAdd)
+    for peer in range(peers.count):
+        wait(c, signal, _corner(signal, peer), 1, cmp=WaitCmp.Ge)
+        notify(c, signal, peers.rank, _corner(signal, peer), -1, op=NotifyOp.AtomicAdd)
 
 
-def _combined(c: Context, target: Any, how: Any, first_row: Extent, rows: Extent) -> Tile:
+def _combined(c: Context, target: Tensor, how: Any, first_row: Extent, rows: Extent) -> Tile:
     """Some rows of a window, combined over the ranks."""
-    view = every_rank(c, target)
-    ranks, _, *rest = view.type.shape
-    shape = c.scalars.static_shape([rows, *rest])
-    everyone = Tensor(view, view.type.shape, view.type.shape)
-    parts = c.load(everyone, [0, first_row, *[0] * len(rest)], [ranks, *shape], [ranks, *shape])
-    total = c.ir.op("reduce", parts.value, ranks, by=_COMBINERS[member_name(how, ReduceOp)], axis=0)
+    peers, shape = peers_of(c, target), c.scalars.static_shape([rows, *target.shape[1:]])
+    whole, box = (peers.count, *target.shape), (peers.count, *shape)
+    parts = c.load(Tensor(peers.view, whole, whole), [0, *_corner(target, first_row)], box, box)
+    by = _COMBINERS[member_name(how, ReduceOp)]
+    total = c.ir.op("reduce", parts.value, peers.count, by=by, axis=0)
     return Tile(c.reshaped(total, shape), shape)
+
+
+def _replace_rows(
+    c: Context, meet: Callable[[], None], data: Tensor, first: Extent, new: Callable[[], Tile]
+) -> None:
+    """No rank reads before all have come, or writes before all have read."""
+    meet()
+    rows = new()
+    meet()
+    assemble(c, data, rows, _corner(data, first))
 
 
 @op("distributed.tensor.barrier")
 def _barrier(c: Context, signal: Any) -> Any:
-    _on_cores(c, "barrier", lambda rank, own: _meet(c, rank, own), signal)
-    return signal
+    return _collective(c, "barrier", lambda meet, _: meet(), signal, signal)
 
 
 @op("distributed.tensor.allreduce")
@@ -81,62 +96,89 @@ def _allreduce(
     mode: Any = "mesh",
     core_num: Any = 1,
 ) -> Any:
-    def body(rank: Extent, data: Any, own: Any) -> None:
-        _meet(c, rank, own)
-        total = _combined(c, data, op, 0, c.tensor(data).shape[0])
-        _meet(c, rank, own)
-        assemble(c, data, total, _corner(data))
+    def body(meet: Callable[[], None], data: Any) -> None:
+        _replace_rows(c, meet, data, 0, lambda: _combined(c, data, op, 0, c.tensor(data).shape[0]))
 
-    if signal is None and c.is_host:
-        shape = [c.require_ranks()] * 2
-        signal = Window(c.ir.op("alloc", shape, c.ir.constant("i32", 0), dtype="i32", shared=True))
-    _on_cores(c, "allreduce", body, target, signal)
-    return target
+    return _collective(c, "allreduce", body, signal, target)
 
 
 @op("distributed.tensor.reduce_scatter")
 def _reduce_scatter(c: Context, target: Any, signal: Any, *, op: Any = ReduceOp.Sum) -> Any:
-    def body(rank: Extent, data: Any, own: Any) -> None:
-        _meet(c, rank, own)
-        total = _combined(c, data, op, rank, 1)
-        _meet(c, rank, own)
-        assemble(c, data, total, _corner(data, rank))
+    def body(meet: Callable[[], None], data: Any) -> None:
+        rank = peers_of(c, data).rank
+        _replace_rows(c, meet, data, rank, lambda: _combined(c, data, op, rank, 1))
 
-    _on_cores(c, "reduce_scatter", body, target, signal)
-    return target
+    return _collective(c, "reduce_scatter", body, signal, target)
 
 
 @op("distributed.tensor.broadcast")
 def _broadcast(c: Context, target: Any, signal: Any, *, root: Any) -> Any:
-    def body(rank: Extent, data: Any, own: Any) -> None:
-        _meet(c, rank, own)
-        roots = c.tile(of_peer(c, data, root))
-        _meet(c, rank, own)
-        assemble(c, data, roots, _corner(data))
+    def body(meet: Callable[[], None], data: Any) -> None:
+        _replace_rows(c, meet, data, 0, lambda: c.tile(of_peer(c, data, root)))
 
-    _on_cores(c, "broadcast", body, target, signal)
-    return target
+    return _collective(c, "broadcast", body, signal, target)
 
 
-def _exchange(c: Context, name: str, part: Callable[[Any, int], Any], *arguments: Any) -> None:
-    """Each rank writes `part(source, peer)` into its own row of every peer's target."""
+def _share(c: Context, data: Any, ranks: int) -> int:
+    """The rows that each rank has of a tensor."""
+    rows = c.scalars.static_shape(c.tensor(data).shape[:1])
+    if not rows or rows[0] % ranks:
+        raise Invalid(f"the rows of {describe(data)} cannot be shared among {ranks} ranks")
+    return rows[0] // ranks
 
-    def body(rank: Extent, source: Any, target: Any, own: Any) -> None:
-        for peer in range(c.require_ranks()):
-            theirs = of_peer(c, target, peer)
-            assemble(c, theirs, part(source, peer), _corner(theirs, rank))
-        _meet(c, rank, own)
 
-    _on_cores(c, name, body, *arguments)
+def _send(c: Context, target: Any, peer: int, rows: Any) -> None:
+    """Writes the start of this rank's share of a peer's target."""
+    peers = peers_of(c, target)
+    share, tile = _share(c, target, peers.count), c.tile(rows)
+    if len(tile.shape) == len(target.shape) and tile.shape[0] > share:
+        raise Invalid(f"{describe(tile)} is more than one rank's share of {describe(target)}")
+    first = c.scalars.product([peers.rank, share])
+    assemble(c, of_peer(c, target, peer), tile, _corner(target, first))
+
+
+def _rows_for(c: Context, source: Any, ranks: int, peer: int) -> Tile:
+    share = _share(c, source, ranks)
+    return c.tile(window(c, source, [share, *source.shape[1:]], _corner(source, peer * share)))
 
 
 @op("distributed.tensor.allgather")
 def _allgather(c: Context, local_data: Any, target: Any, signal: Any) -> Any:
-    _exchange(c, "allgather", lambda source, peer: source, local_data, target, signal)
-    return target
+    def body(meet: Callable[[], None], data: Any, source: Any) -> None:
+        for peer in range(peers_of(c, data).count):
+            _send(c, data, peer, source)
+        meet()
+
+    return _collective(c, "allgather", body, signal, target, local_data)
 
 
 @op("distributed.tensor.all_to_all")
 def _all_to_all(c: Context, x: Any, target: Any, signal: Any) -> Any:
-    _exchange(c, "all_to_all", lambda source, peer: _row(c, source, peer), x, target, signal)
-    return target
+    def body(meet: Callable[[], None], data: Any, source: Any) -> None:
+        ranks = peers_of(c, data).count
+        for peer in range(ranks):
+            _send(c, data, peer, _rows_for(c, source, ranks, peer))
+        meet()
+
+    return _collective(c, "all_to_all", body, signal, target, x)
+
+
+@op("distributed.tensor.all_to_all_v")
+def _all_to_all_v(
+    c: Context, x: Any, target: Any, signal: Any, send_counts: Any, recv_counts: Any
+) -> Any:
+    """The rows of a share that are past its count become undefined."""
+
+    def body(meet: Callable[[], None], data: Any, source: Any, sent: Any, received: Any) -> None:
+        peers = peers_of(c, data)
+        for peer in range(peers.count):
+            rows = _rows_for(c, source, peers.count, peer)
+            wanted = c.scalars.extent(read(c, sent, _corner(c.tensor(sent), peer)))
+            count = c.scalars.minimum(wanted, rows.shape[0])
+            counted = c.cropped(rows, rows.value, [count, *rows.shape[1:]])
+            _send(c, data, peer, Tile(counted.value, rows.shape))
+            cell = _corner(c.tensor(received), peers.rank)
+            notify(c, received, peer, cell, count, op=NotifyOp.Set)
+        meet()
+
+    return _collective(c, "all_to_all_v", body, signal, target, x, send_counts, recv_counts)

@@ -25,6 +25,10 @@ class While:
     init_values: tuple[Any, ...]
 
 
+class OnChip:
+    """In host code, heads a `with` whose body is a rank's orchestration."""
+
+
 class Hint:
     """Something that guides the real compiler and changes no value. It may head a `with`."""
 
@@ -102,8 +106,10 @@ def _at(
     dumps: Any = None,
     allow_early_resolve: Any = False,
     name_hint: Any = "",
-) -> Task:
-    if member_name(level, Level) not in ("CORE_GROUP", "AIC", "AIV"):
+) -> Task | OnChip:
+    if member_name(level, Level) == "CHIP" and c.is_host:
+        return OnChip()
+    if level.name not in ("CORE_GROUP", "AIC", "AIV"):
         raise Unsupported(f"pl.at on the level {level.name} is not implemented")
     return Task(1, _text(name_hint), _task_ids(c, deps))
 

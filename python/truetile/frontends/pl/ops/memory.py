@@ -59,8 +59,12 @@ def window(
         )
     if c.core:
         return c.load(source, starts, sizes, valid)
-    view = c.ir.op("view.slice", source.view, indices(starts), indices(sizes))
-    return Tensor(view, sizes, valid, is_strided=is_strided)
+    view, peers = c.ir.op("view.slice", source.view, indices(starts), indices(sizes)), source.peers
+    if peers:
+        box = [0, *indices(starts)], [peers.count, *indices(sizes)]
+        peers = replace(peers, view=c.ir.op("view.slice", peers.view, *box))
+    place = (source.place, c.scalars.key([*source.shape, *starts, *sizes]))
+    return Tensor(view, sizes, valid, peers, is_strided, place)
 
 
 def without_axes(c: Context, source: Tensor | Tile, axes: Collection[int]) -> Tensor | Tile:
@@ -127,9 +131,14 @@ def _with_dtype(c: Context, tile: Tile, target: Tensor | Tile) -> Tile:
 def _assemble_in_orchestration(
     c: Context, target: Tensor | Tile, source: Any, offsets: Any, *, adds: bool
 ) -> None:
-    """Upstream copies nothing here. It makes a new tensor a view of the place that it is later
-    assembled into, which has the effect of a copy, after which its name is that place."""
-    if adds or c.tensor(source).view not in c.unassembled:
+    """Upstream copies nothing here. That is right for a slice which is put back where it is. And it
+    makes a new tensor a view of the place that it is later assembled into, which has the effect
+    of a copy, after which its name is that place."""
+    extra = len(target.shape) - len(c.tensor(source).shape)
+    place = c.tensor(window(c, target, (1,) * extra + source.shape[max(-extra, 0) :], offsets))
+    if source.place == place.place and not adds:
+        return
+    if adds or source.view not in c.unassembled:
         raise Invalid(
             "in orchestration, only a tensor from pl.create_tensor can be assembled, and only once",
             "copy it in core code",
@@ -140,9 +149,7 @@ def _assemble_in_orchestration(
         assemble(c, target, source, offsets)
 
     launch(c, Task(1, "assemble", []), copy)
-    extra = len(target.shape) - len(source.shape)
-    place = window(c, target, (1,) * extra + source.shape[max(-extra, 0) :], offsets)
-    alias = view_as(c, c.tensor(place), source.shape) if extra else place
+    alias = view_as(c, place, source.shape) if extra else place
     names = c.stager.frame.names
     names.update({n: alias for n, v in names.items() if isinstance(v, Tensor) and v == source})
 

@@ -91,8 +91,12 @@ def with_rank(c: Context, tile: Tile, rank: int) -> Tile:
 
 
 def view_as(c: Context, tensor: Tensor, shape: Extents) -> Tensor:
-    view = c.ir.op("view.reshape", tensor.view, indices(shape))
-    return Tensor(view, shape, _valid_after_reshape(tensor, shape), is_strided=tensor.is_strided)
+    view, peers = c.ir.op("view.reshape", tensor.view, indices(shape)), tensor.peers
+    if peers:
+        everywhere = c.ir.op("view.reshape", peers.view, [peers.count, *indices(shape)])
+        peers = replace(peers, view=everywhere)
+    valid = _valid_after_reshape(tensor, shape)
+    return Tensor(view, shape, valid, peers, tensor.is_strided, tensor.place)
 
 
 @op("reshape")

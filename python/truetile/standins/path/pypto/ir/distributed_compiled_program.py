@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from truetile.frontends.pl.workers import DistributedCompiledProgram
+from truetile.frontends.pl.distributed import DistributedCompiledProgram
 
 
 class DistributedConfig(SimpleNamespace):

@@ -2,8 +2,9 @@
 
 import linecache
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -114,6 +115,17 @@ class Finding:
         while caller:
             yield Note("called", caller)
             caller = caller.caller
+
+
+def without_repeats(findings: Iterable[Finding], earlier: Iterable[Finding] = ()) -> list[Finding]:
+    """One place reports one code at one severity once."""
+    subject = attrgetter("code", "severity", "location")
+    seen, kept = set(map(subject, earlier)), []
+    for finding in findings:
+        if subject(finding) not in seen:
+            seen.add(subject(finding))
+            kept.append(finding)
+    return kept
 
 
 def _place_to_json(location: Location | None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from truetile import _core, dtypes
 from truetile.arrays import Array
 from truetile.errors import InputError, from_core
 from truetile.externals import EXTERNALS, HostFunction
-from truetile.findings import Finding, Location
+from truetile.findings import Finding, Location, without_repeats
 from truetile.signature import Parameter, check_arguments
 
 
@@ -55,6 +55,7 @@ class Program:
     def __init__(self, handle: "_core.Program", lower_seconds: float = 0.0) -> None:
         self._handle = handle
         self.lower_seconds = lower_seconds
+        self.warnings: list[Finding] = []  # those of lowering, which the text form leaves out
         self.host_functions: dict[str, HostFunction] = {}  # before the registered externals
         self.name, parameters = _core.signature(handle)
         self.parameters = tuple(
@@ -125,10 +126,11 @@ class Program:
         for name in self._may_write:
             if dense[name] is not arrays[name]:
                 arrays[name][...] = dense[name]
+        found = [Finding.from_core(finding) for finding in findings]
         return Run(
             self,
             {name: arrays[name] for name in self.output_names},
-            [Finding.from_core(finding) for finding in findings],
+            without_repeats(self.warnings, found) + found,
             seconds,
             {p.name: bits for p, bits in zip(self.parameters, unwritten, strict=True) if bits},
         )

@@ -57,7 +57,7 @@ class Session:
         for listener in self.listeners:
             listener.before_run(program, arrays)
         run = program.execute(arrays, self.options)
-        self._report(run.findings)
+        self.report(run.findings)
         for listener in self.listeners:
             listener.after_run(run)
         if run.failed:
@@ -81,10 +81,10 @@ class Session:
         try:
             yield
         except KernelError as error:
-            self._report(error.findings)
+            self.report(error.findings)
             raise
 
-    def _report(self, findings: Sequence[Finding]) -> None:
+    def report(self, findings: Sequence[Finding]) -> None:
         for finding in findings:
             for listener in self.listeners:
                 listener.on_finding(finding)

@@ -49,6 +49,7 @@ def golden(arguments: Namespace, terminal: Terminal) -> int:
 def ir(arguments: Namespace, terminal: Terminal) -> int:
     kernel, given = _kernel_and_inputs(arguments, terminal)
     program = current_session().lower(kernel, given, dict(arguments.dim))
+    current_session().report(program.warnings)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `| head` ends it quietly
     sys.stdout.buffer.write(str(program).encode())  # a .kir file is UTF-8 in every locale
     return FINE

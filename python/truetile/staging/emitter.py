@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from truetile import _core
+from truetile.findings import Finding, without_repeats
 from truetile.program import Program
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Emitter:
         self._indices: dict[int, Value] = {}
         self.region = 0
         self.location = -1
+        self.warnings: list[Finding] = []
 
     def add_location(self, span: tuple[str, int, int, int, int], caller: int = -1) -> int:
         return _core.add_location(self._builder, *span, caller)
@@ -135,7 +137,9 @@ class Emitter:
         return isinstance(index, int) or _core.is_visible(self._builder, index.id, self.region)
 
     def finish(self) -> Program:
-        return Program(_core.finish(self._builder))
+        program = Program(_core.finish(self._builder))
+        program.warnings = without_repeats(self.warnings)
+        return program
 
     def _ids(self, operand: Operand) -> tuple[int, ...]:
         if isinstance(operand, Value | int):

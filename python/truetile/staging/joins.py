@@ -331,6 +331,7 @@ class Loops:
         liveness = frame.source.liveness
         carried = liveness.carried_into[statement] | also_carried
         plan = self._first_plan(statement, carried, also_carried)
+        earlier_warnings = len(stager.ir.warnings)
         while True:
             attempt = _Attempt(stager, statement, plan, carried)
             regions = stage(attempt)
@@ -338,6 +339,7 @@ class Loops:
             if yields is not None:
                 break
             frame.names = attempt.before
+            del stager.ir.warnings[earlier_warnings:]
         paths = attempt.before, frame.names
         frame.names = attempt.add_results(regions, liveness.after[statement], yields)
         stager.ir.set_yields(regions[-1], yields)

@@ -33,6 +33,12 @@ class Stager(Evaluator):
         self._depth = 0
         self._statements_left = MAX_STATEMENTS
 
+    def warn(self, code: str, message: str, advice: str = "") -> None:
+        """Makes a finding, at the source being staged, that every run of the program will have."""
+        self.ir.warnings.append(
+            Finding(code, "warning", message, self.frame.location(), help=advice)
+        )
+
     def guarded(self, stage: Callable[[], object]) -> None:
         """Runs `stage`, and turns any refusal into a finding at the source being staged."""
         try:

@@ -45,6 +45,11 @@ CASES = {
         "pl.tile.scatter_mask(pl.full([4, 16], pl.INT32, 0), m, pl.tile.MaskPattern.P1010)",
         updated(np.zeros((4, 16), np.int32), np.s_[:, 1::2], m),
     ),
+    "tile.gather_compare": Case(
+        "found, _ = pl.tile.gather_compare(order[2:3, :], 5, m, offset=10, out_cols=1)\n"
+        "out[:, :] = found",
+        np.int32([np.flatnonzero(order[2] == 5) + 10]),
+    ),
     "scatter_update": value(
         "pl.scatter_update(matrix, -2, order[0:1, 0:4], b)", updated(matrix, order[0, :4], b)
     ),

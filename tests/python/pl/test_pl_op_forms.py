@@ -59,9 +59,9 @@ def test_a_merge_takes_its_length_at_run_time():
 
 
 def test_random_fills_only_its_valid_shape():
-    like, call = np.zeros((2, 8), np.uint32), "pl.tile.random(1, 2, 3, 4, 5, 6, [2, 8]"
+    like, call = np.zeros((2, 256), np.uint32), "pl.tile.random(1, 2, 3, 4, 5, 6, [2, 256]"
     whole = compute(f"out[:, :] = {call.replace('tile.', '')}, pl.UINT32, 10)", like)
-    check(f"out[:, :] = {call}, valid_shape=[2, 3])", whole[:, :3])
+    check(f"out[:, :] = {call}, valid_shape=[2, 64])", whole[:, :64])
 
 
 def test_a_whole_constant_takes_the_dtype_of_the_tile():
@@ -168,11 +168,11 @@ def test_what_a_device_leaves_open_is_undefined(expression):
     ("body", "words"),
     [
         (f"pl.part_add({PART}, a)", "takes the left's valid shape"),
-        ("pl.sels(pl.full([4, 32], pl.UINT8, 1), a, a, 0)", "depends on the target"),
+        ("pl.sels(pl.full([4, 32], pl.UINT8, 1), a, a, 0)", "packed bits"),
         ("pl.reinterpret_view(pl.tile.transpose_view(a), pl.INT16)", "gaps or another order"),
         ("pl.gatherb(a[:, :][:, :4], pl.full([1, 1], pl.UINT32, 0))", "gaps or another order"),
         ("pl.tensor.view(pl.tensor.view(a, layout=pl.DN), [32])", "gaps or another order"),
-        ("pl.gather(a, kvalue=1.0, cmp_mode='eq', out_cols=8)", "that compares"),
+        ("pl.gather(a, kvalue=1.0, out_cols=8)", "kvalue, cmp_mode and out_cols"),
         ("pl.gemv(a[:1, :4], a, acc_phase='last')", "unspecified, partial, final"),
         ("pl.tpush_to_aiv(a, split=0, id=1)\npl.tpop_from_aic()", "before any push"),
         ("for i in pl.range(2): pl.tpush_to_aiv(a, split=0)", "in a loop"),
@@ -181,10 +181,6 @@ def test_what_a_device_leaves_open_is_undefined(expression):
             "another type",
         ),
         ("pl.system.sync_wait(1, pipe=pl.PipeType.V)", "no earlier line"),
-        (
-            "t = pl.load(a, [0, 0], [4, 8])\nu = t[:, :4]\npl.matmul_acc(u, u, u)\nout[:, :] = t",
-            "pl.matmul_acc updated",
-        ),
     ],
 )
 def test_refusal(body, words):

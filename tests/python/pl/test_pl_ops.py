@@ -142,6 +142,11 @@ def matmul_cases():
         total = rounded(product + exact(INPUTS[addend]))
         yield name, value(f"pl.{name}({left}, {right})", rounded(product))
         yield f"{name}_acc", value(f"pl.{name}_acc({addend}, {left}, {right})", total)
+        if name == "matmul":
+            yield (
+                "tile.matmul_acc",
+                value("pl.tile.matmul_acc(b, a, matrix, True)", rounded(product)),
+            )
         if name != "batch_matmul":
             biased = rounded(product + exact(row))
             yield f"{name}_bias", value(f"pl.{name}_bias({left}, {right}, row)", biased)
@@ -200,6 +205,12 @@ def task_cases():
         "cluster": "with pl.cluster(), pl.at(CORE):",
         "split": "with pl.at(CORE, optimizations=[pl.split(pl.SplitMode.UP_DOWN)]):",
         "cross_core_slot": "with pl.at(CORE, optimizations=[pl.cross_core_slot(slot_num=2)]):",
+        "optimizations.split": (
+            "with pl.at(CORE, optimizations=[pl.optimizations.split(pl.SplitMode.UP_DOWN)]):"
+        ),
+        "optimizations.cross_core_slot": (
+            "with pl.at(CORE, optimizations=[pl.optimizations.cross_core_slot(slot_num=2)]):"
+        ),
         "system.task_dummy": "with pl.at(CORE, deps=[pl.system.task_dummy(deps=[])]):",
         "system.task_invalid": "with pl.at(CORE, deps=[pl.system.task_invalid()]):",
         "func_attr": "pl.func_attr({'split': 0})\nwith pl.at(CORE):",
@@ -223,6 +234,13 @@ pl.system.sync_wait(3, pipe=pl.PipeType.MTE2, core_type="aic")
 out[:, :] = a"""
     for name in ("set_ffts", "sync_set", "sync_wait"):
         yield f"system.{name}", Case(events, a)
+    for name, count in (("cluster", 24), ("aiv", 48)):
+        launch = f"with pl.spmd(pl.system.available_{name}_count()):"
+        numbering = "out[pl.get_block_idx(), 0] = pl.get_block_num()"
+        yield (
+            f"system.available_{name}_count",
+            orchestration(f"{launch}\n    {numbering}", np.full((count, 1), count)),
+        )
     neighbours = """
 shared = pl.create_tensor([3], pl.INT64)
 with pl.spmd(3):

@@ -7,7 +7,7 @@ from typing import Any
 
 from truetile.externals import HostFunction
 from truetile.frontends.pl.scalars import Scalars
-from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe, indices
+from truetile.frontends.pl.values import Extent, Extents, Scalar, Tensor, Tile, describe, indices
 from truetile.frontends.pl.world import World
 from truetile.staging.emitter import Value
 from truetile.staging.frame import Frame
@@ -63,6 +63,10 @@ class Context:
     dimensions: dict[str, Scalar] = field(default_factory=dict)
     scalars: Scalars = field(init=False)
     unassembled: set[Value] = field(default_factory=set)  # tensors that the kernel made
+    # What each mask was packed from, in which one undefined element does not spoil seven others.
+    truths: dict[Value, Value] = field(default_factory=dict)
+    # The tile that each slice of a tile lies in, and its offsets there.
+    slices: dict[Value, tuple[Tile, Extents]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.ir = self.stager.ir
@@ -160,7 +164,9 @@ class Context:
         tile = self.result(like, value, valid)
         return replace(tile, value=self.padded(tile))
 
-    def update_in_place(self, old: Tile, new: Value, *, rebinds: bool) -> Tile:
+    def update_in_place(
+        self, old: Tile, new: Value, *, rebinds: bool, is_accumulator: bool = False
+    ) -> Tile:
         """Changes a tile's buffer. What other names for that buffer then hold is not defined
         upstream, so they become unavailable. With `rebinds`, the statement names the tile's new
         value itself, and its function's other names keep the old one."""
@@ -169,7 +175,10 @@ class Context:
                 "this writes a tensor in global memory on some paths, and a tile on others",
                 "give the two different names",
             )
-        updated = replace(old, value=new, has_live_tail=not old.is_whole)
+        is_accumulator |= old.is_accumulator
+        updated = replace(
+            old, value=new, has_live_tail=not old.is_whole, is_accumulator=is_accumulator
+        )
         frame = self.stager.frame
         if rebinds:
             self.invalidate(old, frame.caller)
@@ -178,6 +187,16 @@ class Context:
             self.invalidate(old, frame)
             frame.names.update(dict.fromkeys(own, updated))
         return updated
+
+    def warn_if_dropped(self) -> None:
+        """For an op that updates its operand, where only its result is sure to have the update."""
+        frame = self.stager.frame
+        if frame.node in frame.source.liveness.dropped:
+            self.stager.warn(
+                "lost-update",
+                "nothing reads the result of this, and its operand's name keeps the old value",
+                "assign the result to that name",
+            )
 
     def invalidate(self, updated: Symbolic, frame: Frame | None) -> None:
         """Takes away the names for a value's storage, in a function and in its callers."""

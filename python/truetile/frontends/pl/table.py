@@ -20,11 +20,12 @@ _LEVELS = ("tile", "tensor")
 
 # Upstream names one parameter differently at each level.
 _SYNONYMS = (
-    {"x", "input", "tile", "tensor", "src", "data"},
-    {"lhs", "src0", "tile", "tensor"},
+    {"x", "input", "tile", "tensor", "src", "data", "array"},
+    {"x", "value"},
+    {"lhs", "src0", "tile", "tensor", "target"},
     {"rhs", "src1", "row_vec", "col_vec", "scalar"},
     {"target", "dst", "acc", "tensor", "tile"},
-    {"offsets", "offset", "indices"},
+    {"offsets", "offset", "indices", "index"},
     {"shape", "shapes"},
     {"tmp", "tmp_tile"},
 )

@@ -11,6 +11,7 @@ from truetile.staging.emitter import Index, Value
 from truetile.staging.language import Storage, Symbolic, Unavailable
 
 BLOCK_BYTES = 32  # the unit in which a vector core addresses its memory
+CLUSTERS = 24  # of an A2/A3 chip; each has one cube core and two vector cores
 
 # An integer as a polynomial in unknowns, so that (r + 16) - r is known to be 16. It maps each
 # sorted product of unknowns to its coefficient.

@@ -8,7 +8,7 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.scalars import dtype_of
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import Scalar, Tile
-from truetile.staging.refusal import Invalid, Unsupported
+from truetile.staging.refusal import Invalid
 
 # In the order of their numbers.
 _MODES = {
@@ -40,8 +40,6 @@ def _cast(c: Context, x: Any, target_type: Any, mode: Any = "round") -> Scalar |
             raise Invalid("the cast of a scalar takes no mode")
         return c.scalars.cast(x, to)
     tile = c.operand(x)
-    if tile.dtype == "bool" and tile.is_explicit:
-        raise Unsupported("the bits of a mask depend on the target", "use it with pl.sel")
     if tile.dtype == to:
         if tile.is_accumulator:  # its declared dtype may be narrower
             return tile

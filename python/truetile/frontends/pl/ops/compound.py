@@ -1,10 +1,10 @@
-"""Elementwise ops that take several steps, or that choose between operands."""
+"""Elementwise ops that take several steps."""
 
 from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.elementwise import binary, paired
-from truetile.frontends.pl.table import family, op, overloads
+from truetile.frontends.pl.table import family, op
 from truetile.frontends.pl.values import Tile, describe, indices, show
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -45,32 +45,3 @@ def _leaky_relu(c: Context, x: Any, slope: Any, tmp: Any = None) -> Tile:
     is_positive = c.ir.op("compare", tile.value, zeros, **{"is": "gt"})
     scaled = c.ir.op("mul", tile.value, slopes)
     return c.result(tile, c.ir.op("select", is_positive, tile.value, scaled))
-
-
-@op("sel")
-def _select(c: Context, mask: Any, lhs: Any, rhs: Any, tmp: Any = None) -> Tile:
-    condition = c.tile(mask)
-    if condition.dtype != "bool":
-        raise Unsupported(
-            "a mask that did not come from pl.cmp: its encoding depends on the target"
-        )
-    a, b = paired(c, lhs, rhs)
-    return c.cropped(a, c.ir.op("select", condition.value, a.value, b), a.valid)
-
-
-def _select_by_mask(c: Context, mask: Any, src: Any, tmp: Any, scalar: Any) -> Tile:
-    return _select(c, mask, src, c.scalars.element(scalar, c.shaped(src).dtype))
-
-
-def _select_by_mode(c: Context, lhs: Any, rhs: Any, select_mode: Any) -> Tile:
-    """Modes other than 1 and 0 are not documented, so they give undefined elements."""
-    a, b = paired(c, lhs, rhs)
-    mode, value = c.scalars.of(select_mode), c.ir.undefined(a.value.type)
-    for number, choice in ((1, a.value), (0, b)):
-        wanted = c.scalars.literal(number, mode.dtype)
-        holds = c.ir.op("compare", mode.value, wanted.value, **{"is": "eq"})
-        value = c.ir.op("select", c.ir.op("broadcast", holds, shape=a.shape), choice, value)
-    return c.cropped(a, value, a.valid)
-
-
-overloads("sels", _select_by_mask, _select_by_mode)

@@ -8,7 +8,7 @@ from truetile.frontends.pl.enums import Level, member_name
 from truetile.frontends.pl.ops.creation import NO_TASK
 from truetile.frontends.pl.table import family, op
 from truetile.frontends.pl.tasks import Task
-from truetile.frontends.pl.values import Array, Extents, Scalar, describe
+from truetile.frontends.pl.values import CLUSTERS, Array, Extents, Scalar, describe
 from truetile.staging.emitter import INDEX, Value
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -106,6 +106,7 @@ def _at(
     dumps: Any = None,
     allow_early_resolve: Any = False,
     name_hint: Any = "",
+    windowize: Any = False,
 ) -> Task | OnChip:
     if member_name(level, Level) == "CHIP" and c.is_host:
         return OnChip()
@@ -187,6 +188,13 @@ def _get_block_num(c: Context) -> Scalar:
     return c.scalars.of(c.require_core().blocks)
 
 
+def _core_count(per_cluster: int, c: Context) -> Scalar:
+    return c.scalars.literal(per_cluster * CLUSTERS, "i32")
+
+
+family(_core_count, {"system.available_cluster_count": (1,), "system.available_aiv_count": (2,)})
+
+
 @op("no_dep", "dump_tag")
 def _marked(c: Context, x: Any) -> Any:
     return x
@@ -206,6 +214,8 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
     "cluster",
     "split",
     "cross_core_slot",
+    "optimizations.split",
+    "optimizations.cross_core_slot",
     "func_attr",
     "static_print",
     "prefetch.make_context",

@@ -1,13 +1,14 @@
 """Ops that make tensors, tiles and arrays."""
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from truetile.frontends.pl.annotations import DATA_TYPES, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import TensorLayout, member_name
-from truetile.frontends.pl.table import family, op
-from truetile.frontends.pl.values import Array, Tensor, Tile, indices
+from truetile.frontends.pl.table import family, op, overloads
+from truetile.frontends.pl.values import Array, Tensor, Tile, indices, show
 from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
@@ -20,7 +21,6 @@ def _blank(c: Context, shape: Any, dtype: Any, *, is_explicit: bool) -> Tile:
     return Tile(c.ir.op("undef", dtype=ir_dtype(dtype), shape=capacity), capacity, is_explicit)
 
 
-@op("create_tensor", "tensor.create")
 def _create_tensor(
     c: Context,
     shape: Any,
@@ -32,7 +32,7 @@ def _create_tensor(
     if layout is not None and member_name(layout, TensorLayout) != "ND":
         raise Unsupported(f"the layout {layout.name} is not implemented")
     if not isinstance(manual_dep, bool):
-        raise Invalid("manual_dep must be True or False", "pass init_value by name")
+        raise Invalid("manual_dep must be True or False")
     if c.core:  # upstream drops init_value here
         return _blank(c, shape, dtype, is_explicit=False)
     extents, name = c.scalars.extents(shape), ir_dtype(dtype)
@@ -40,6 +40,18 @@ def _create_tensor(
     view = c.ir.op("alloc", indices(extents), fill, dtype=name)
     c.unassembled.add(view)
     return Tensor(view, extents, extents)
+
+
+def _create_tensor_of_four(
+    c: Context, shape: Any, dtype: Any, layout: Any, fourth: Any, /
+) -> Tensor | Tile:
+    """init_value once came fourth."""
+    keyword = "manual_dep" if isinstance(fourth, bool) else "init_value"
+    return _create_tensor(c, shape, dtype, layout, **{keyword: fourth})
+
+
+for _name in ("create_tensor", "tensor.create"):
+    overloads(_name, _create_tensor, _create_tensor_of_four)
 
 
 @op("create", "create_tile", "tile.create")
@@ -115,6 +127,18 @@ def _triangle(
     return _within(c, c.ir.op("cast", holds, to=ir_dtype(dtype)), valid_shape)
 
 
+def _device_follows_stream(bits: Tile) -> bool:
+    """A device makes 64 blocks of four words at a time, and its last step in a row goes by the
+    valid width."""
+    *rows, columns = bits.valid
+    if all(count in (0, 1) for count in rows) or prod(bits.shape[:-1]) == 1:
+        return True
+    if not isinstance(columns, int):
+        return False
+    blocks_per_row = (columns - 1) // 256 * 64 + (columns - 1) % 64 + 1
+    return 4 * blocks_per_row == bits.shape[-1]
+
+
 @op("tile.random")
 def _random(
     c: Context,
@@ -136,7 +160,15 @@ def _random(
     words = [c.scalars.cast(c.scalars.extent(word), "u32").value for word in given]
     capacity = c.scalars.static_shape(shape)
     bits = c.ir.op("random", words[:2], words[2:], shape=capacity, rounds=c.scalars.static(rounds))
-    return _within(c, c.ir.op("bitcast", bits, to=ir_dtype(dtype)), valid_shape)
+    tile = _within(c, c.ir.op("bitcast", bits, to=ir_dtype(dtype)), valid_shape)
+    if tile.shape and not _device_follows_stream(tile):
+        c.stager.warn(
+            "device-differs",
+            f"for the valid shape {show(tile.valid)}, a device leaves the Philox stream after the "
+            "first row, and may repeat values",
+            "draw one row, or whole rows of a multiple of 256 columns, and reshape",
+        )
+    return tile
 
 
 @op("random")

@@ -12,7 +12,7 @@ from truetile.frontends.pl.values import BLOCK_BYTES, Scalar, Tensor, Tile, desc
 from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
-_PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
+PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")  # in the order of their numbers
 
 
 def paired(c: Context, lhs: Any, rhs: Any) -> tuple[Tile, Value]:
@@ -167,15 +167,3 @@ for _prefix, _axis in (("row_expand", -1), ("col_expand", -2)):
 def _expands(c: Context, target: Any, rhs: Any) -> Tile:
     tile = c.tile(target)
     return c.cropped(tile, c.splat(rhs, tile.dtype, tile.shape), tile.valid)
-
-
-@op("cmp", "cmps")
-def _compare(c: Context, lhs: Any, rhs: Any, cmp_type: Any = 0) -> Tile:
-    """Tensors compare to ones and zeros of their dtype. Tiles give a mask, for pl.sel alone: its
-    encoding is the target's own."""
-    code = c.scalars.static(cmp_type)
-    if code not in range(len(_PREDICATES)):
-        raise Invalid(f"cmp_type must be from 0 to 5, not {code}")
-    a, b = paired(c, lhs, rhs)
-    holds = c.ir.op("compare", a.value, b, **{"is": _PREDICATES[code]})
-    return c.result(a, holds if a.is_explicit else c.ir.op("cast", holds, to=a.dtype))

@@ -1,5 +1,6 @@
 """Matrix products."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 from truetile import dtypes
 from truetile.frontends.pl.annotations import ir_dtype
 from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.ops.memory import window
 from truetile.frontends.pl.ops.shapes import transpose, with_rank
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import Tile, describe, indices
 from truetile.staging.emitter import Value
+from truetile.staging.frame import Frame
 from truetile.staging.language import Unavailable
 from truetile.staging.refusal import Invalid
 
@@ -81,15 +84,49 @@ def _matmul(
 
 
 def _forget_larger_tiles(c: Context, accumulator: Tile) -> None:
-    """A device accumulates in place, so into the tile that a slice is part of."""
     stale = Unavailable("holds a slice that pl.matmul_acc updated in place")
-    for name, value in c.stager.frame.names.items():
-        is_larger = isinstance(value, Tile) and prod(value.shape) > prod(accumulator.shape)
-        if is_larger and not value.storage.isdisjoint(accumulator.storage):
-            c.stager.frame.names[name] = stale
+    frame: Frame | None = c.stager.frame
+    while frame:
+        for name, value in frame.names.items():
+            is_larger = isinstance(value, Tile) and prod(value.shape) > prod(accumulator.shape)
+            if is_larger and not value.storage.isdisjoint(accumulator.storage):
+                frame.names[name] = stale
+        frame = frame.caller
 
 
-@op("matmul_acc", "batch_matmul_acc")
+def _write_through(c: Context, part: Tile, total: Tile) -> Tile:
+    """Updates the tile that `part` is a slice of, and with it that tile's other slices."""
+    whole, offsets = c.slices[part.value]
+    names = c.stager.frame.names
+    siblings = {
+        name: value
+        for name, value in names.items()
+        if isinstance(value, Tile) and c.slices.get(value.value, (None,))[0] is whole
+    }
+    value = c.ir.op("insert", whole.value, total.value, indices(offsets), indices(total.valid))
+    updated = c.update_in_place(whole, value, rebinds=False, is_accumulator=True)
+    for name, old in siblings.items():
+        names[name] = window(c, updated, old.shape, c.slices[old.value][1], old.valid)
+    c.slices[total.value] = updated, offsets
+    return replace(total, storage=updated.storage)
+
+
+def accumulate(c: Context, acc: Any, total: Tile) -> Tile:
+    """A device leaves the total in the accumulator's own buffer."""
+    if not isinstance(acc, Tile) or not acc.is_explicit:
+        c.warn_if_dropped()
+        return total
+    names = c.stager.frame.names
+    own = [name for name, value in names.items() if value is acc]
+    if acc.value in c.slices and acc.shape == total.shape:
+        total = _write_through(c, acc, total)
+    else:
+        _forget_larger_tiles(c, acc)
+    names.update(dict.fromkeys(own, total))
+    return total
+
+
+@op("matmul_acc")
 def _matmul_acc(
     c: Context,
     acc: Any,
@@ -97,7 +134,6 @@ def _matmul_acc(
     rhs: Any,
     a_trans: Any = False,
     b_trans: Any = False,
-    *,
     init_cond: Any = None,
 ) -> Tile:
     a, b, addend = _factor(c, lhs, a_trans), _factor(c, rhs, b_trans), c.tile(acc)
@@ -105,9 +141,13 @@ def _matmul_acc(
         raise Invalid(
             f"{describe(addend)} cannot hold the product of {describe(a)} and {describe(b)}"
         )
-    if addend.is_explicit:
-        _forget_larger_tiles(c, addend)
-    return _product(c, a, b, addend, None if init_cond is None else c.scalars.truth(init_cond))
+    restart = None if init_cond is None else c.scalars.truth(init_cond)
+    return accumulate(c, acc, _product(c, a, b, addend, restart))
+
+
+@op("tile.matmul_acc", "batch_matmul_acc")
+def _tile_matmul_acc(c: Context, acc: Any, lhs: Any, rhs: Any, init_cond: Any = None) -> Tile:
+    return _matmul_acc(c, acc, lhs, rhs, init_cond=init_cond)
 
 
 @op("matmul_bias")

@@ -50,6 +50,7 @@ def window(
     if isinstance(source, Tile):
         capacity = c.scalars.static_shape(sizes)
         value = c.ir.op("extract", source.value, indices(starts), indices(wanted), shape=capacity)
+        c.slices[value] = source, starts
         return replace(
             source,
             value=value,
@@ -171,6 +172,7 @@ def assemble(
         return place
     if adds:
         raise Invalid("an atomic add needs a target in global memory")
+    c.warn_if_dropped()
     value = c.ir.op("insert", place.value, tile.value, starts, indices(tile.valid))
     return c.update_in_place(place, value, rebinds=True)
 
@@ -253,6 +255,7 @@ def read(c: Context, x: Any, offsets: Any) -> Scalar:
 def update_element(c: Context, array: Any, index: Any, value: Any) -> Array:
     if not isinstance(array, Array):
         raise Invalid(f"an array is needed here, not {describe(array)}")
+    c.warn_if_dropped()
     part = c.splat(value, array.value.type.dtype, (1,))
     updated = c.ir.op("insert", array.value, part, indices(_position(c, index, 1)), [1])
     c.invalidate(array, c.stager.frame.caller)

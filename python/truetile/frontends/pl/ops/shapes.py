@@ -148,6 +148,7 @@ def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Ten
     source = c.tile(x) if c.core else c.shaped(x)
     if len(source.shape) != 2:
         raise Invalid(f"a valid shape is set on rank 2, not on {describe(source)}")
+    c.warn_if_dropped()
     valid = c.scalars.box([valid_rows, valid_cols], source.shape)
     if isinstance(source, Tensor):
         return replace(source, valid=valid)

@@ -15,8 +15,13 @@ _LISTS_MERGED = 4
 
 def _keys(c: Context, x: Any) -> Tile:
     tile = c.operand(x)
+    if tile.dtype == "f16":
+        raise Unsupported(
+            "sorting f16: a record takes four lanes on a device, and the language gives it two",
+            "cast the keys to FP32",
+        )
     if tile.dtype != "f32":
-        raise Unsupported(f"sorting {tile.dtype} is not implemented", "cast the keys to FP32")
+        raise Invalid(f"keys are FP32, not {tile.dtype}", "convert them with pl.cast")
     if len(tile.shape) != 2:
         raise Invalid(f"rows of records are needed here, not {describe(tile)}")
     return tile
@@ -77,8 +82,8 @@ def _mrgsort(
     src2: Any = None,
     src3: Any = None,
     tmp: Any = None,
-    *,
     exhausted: Any = False,
+    *,
     block_len: Any = None,
 ) -> Tile:
     if c.scalars.flag(exhausted):

@@ -16,7 +16,7 @@ from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid, Unsupported
 
 
-def _reinterpreted(c: Context, value: Value, dtype: str) -> Value:
+def reinterpreted(c: Context, value: Value, dtype: str) -> Value:
     """The last axis grows or shrinks by the ratio of the widths."""
     *rows, columns = shape = value.type.shape
     old, new = dtypes.BITS[value.type.dtype], dtypes.BITS[dtype]
@@ -55,7 +55,7 @@ def _reinterpret_view(c: Context, x: Any, dtype: Any, *, shape: Any = None) -> T
     columns = c.scalars.binary("div.trunc", c.scalars.product([valid, old]), new)
     view = replace(
         tile,
-        value=_reinterpreted(c, tile.value, to),
+        value=reinterpreted(c, tile.value, to),
         valid=(*tile.valid[:-1], c.scalars.extent(columns)),
         is_accumulator=False,
         storage=c.tile(x).storage,
@@ -76,13 +76,13 @@ def _gather_blocks(c: Context, src: Any, offset: Any, *, output_dtype: Any = Non
     starts = c.broadcast(c.reshaped(offsets.value, (rows, blocks, 1)), shape)
     positions = c.ir.op("add", starts, c.ir.op("iota", dtype="u32", shape=shape, axis=2))
     valid = (*offsets.valid, BLOCK_BYTES)
-    data = _reinterpreted(c, c.reshaped(source.value, (prod(source.shape),)), "u8")
+    data = reinterpreted(c, c.reshaped(source.value, (prod(source.shape),)), "u8")
     found = gather_flat(c, Tile(data, data.type.shape), Tile(positions, valid)).value
     excess = c.ir.op("and", starts, c.splat(BLOCK_BYTES - 1, "u32", shape))
     is_aligned = c.ir.op("compare", excess, c.splat(0, "u32", shape), **{"is": "eq"})
     found = c.ir.op("select", is_aligned, found, c.ir.undefined(found.type))
     columns = c.scalars.product([offsets.valid[1], 8 * BLOCK_BYTES // dtypes.BITS[to]])
-    value = _reinterpreted(c, c.reshaped(found, flat), to)
+    value = reinterpreted(c, c.reshaped(found, flat), to)
     return c.result(source, value, (offsets.valid[0], columns))
 
 

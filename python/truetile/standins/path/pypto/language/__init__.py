@@ -1,6 +1,7 @@
 """pypto.language, usually imported as pl."""
 
 import pypto.language.array
+import pypto.language.optimizations
 import pypto.language.prefetch
 import pypto.language.system
 import pypto.language.tensor

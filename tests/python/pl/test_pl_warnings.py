@@ -1,0 +1,68 @@
+"""The warnings that lowering gives."""
+
+import json
+
+import numpy as np
+import pytest
+from pl_source import core_kernel
+
+import truetile
+
+X = np.arange(256, dtype=np.float32).reshape(16, 16)
+
+pytestmark = pytest.mark.filterwarnings("ignore::truetile.KernelWarning")
+
+
+def places(run):
+    return [(f.code, f.severity, f.location.line) for f in run.findings]
+
+
+def drawing(shape, valid):
+    return core_kernel(f"pl.store(pl.tile.random(0, 0, 0, 0, 0, 0, {shape}, {valid}), [0, 0], out)")
+
+
+@pytest.mark.parametrize(
+    ("shape", "valid", "differs"),
+    [
+        ([1, 200], [1, 200], False),
+        ([4, 200], [1, 200], False),
+        ([4, 512], [3, 512], False),
+        ([4, 256], [4, 128], False),  # a row moves the counter by 64 blocks, which is 256 words
+        ([4, 200], [4, 200], True),
+        ([2, 64], [2, 64], True),
+        ([2, 512], [2, 256], True),
+    ],
+)
+def test_random_bits_that_a_device_lays_out_otherwise(shape, valid, differs):
+    run = truetile.run(drawing(shape, valid), np.zeros(valid, np.uint32))
+    assert places(run) == [("device-differs", "warning", 4)] * differs
+
+
+def test_a_warning_is_issued_and_recorded_in_a_golden(tmp_path):
+    with pytest.warns(truetile.KernelWarning, match="device-differs"):
+        out = np.zeros((2, 64), np.uint32)
+        truetile.golden(drawing([2, 64], None), tmp_path / "golden", {"out": out}, format="npy")
+    manifest = json.loads((tmp_path / "golden" / "manifest.json").read_text())
+    assert [warning["code"] for warning in manifest["warnings"]] == ["device-differs"]
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "pl.assemble(t, x[0:1, :], [3, 0])",
+        "unread = pl.assemble(t, x[0:1, :], [3, 0])",
+        "for i in pl.unroll(2): pl.gather_row(t, x, [i, 0], [5, 0], [1, 16])",
+        "for i in pl.range(2): pl.matmul_acc(t, x, x)",
+        "pl.set_validshape(t, 2, 16)",
+    ],
+)
+def test_an_update_whose_result_is_dropped(update):
+    kernel = core_kernel(f"t = pl.add(x, 1.0)\n{update}\nout[:, :] = t", "x")
+    run = truetile.run(kernel, X, np.zeros_like(X))
+    assert places(run) == [("lost-update", "warning", 5)]
+    np.testing.assert_array_equal(run.outputs["out"], X + 1)
+
+
+def test_lowering_and_the_run_do_not_report_one_loss_twice():
+    kernel = core_kernel("t = x[:, :]\npl.assemble(t, x[0:1, :], [3, 0])\nout[:, :] = t", "x")
+    assert places(truetile.run(kernel, X, np.zeros_like(X))) == [("lost-update", "warning", 5)]

@@ -57,6 +57,8 @@ class Program:
         self.lower_seconds = lower_seconds
         self.warnings: list[Finding] = []  # those of lowering, which the text form leaves out
         self.host_functions: dict[str, HostFunction] = {}  # before the registered externals
+        # A front end's way to put a finding in its language's terms.
+        self.restate: Callable[[Finding], Finding] = lambda finding: finding
         self.name, parameters = _core.signature(handle)
         self.parameters = tuple(
             Parameter(
@@ -126,7 +128,7 @@ class Program:
         for name in self._may_write:
             if dense[name] is not arrays[name]:
                 arrays[name][...] = dense[name]
-        found = [Finding.from_core(finding) for finding in findings]
+        found = [self.restate(Finding.from_core(finding)) for finding in findings]
         return Run(
             self,
             {name: arrays[name] for name in self.output_names},

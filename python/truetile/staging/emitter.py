@@ -51,6 +51,7 @@ class Emitter:
         self.region = 0
         self.location = -1
         self.warnings: list[Finding] = []
+        self.writes = 0  # how many ops so far may write memory
 
     def add_location(self, span: tuple[str, int, int, int, int], caller: int = -1) -> int:
         return _core.add_location(self._builder, *span, caller)
@@ -97,6 +98,7 @@ class Emitter:
         regions: Sequence[int] = (),
         **attributes: "_core.Attribute",
     ) -> list[Value]:
+        self.writes += op.startswith(("store", "host.call"))
         results = _core.emit(
             self._builder,
             self.region,

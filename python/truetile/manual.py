@@ -20,7 +20,7 @@ _GROUPS = {
     "Sorting": "sorting",
     "Loops": "_range _pipeline _unroll _while _yield _cond",
     "Tasks and blocks": "constructs submits",
-    "Vector lanes and pipes": "lanes pipes",
+    "Vector lanes, pipes, events and barriers": "lanes pipes sync",
     "Windows, signals and transfers between ranks": "distributed",
     "Collectives": "collectives",
     "Checks at compile time": "_static_assert",

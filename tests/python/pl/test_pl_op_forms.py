@@ -83,30 +83,6 @@ def test_none_is_no_task_until_a_loop_makes_one():
     assert out.tolist() == [1, 2, 3]
 
 
-def test_a_group_is_one_task_and_a_pop_takes_its_declared_valid_shape():
-    kernel = define("""
-    @pl.program
-    class kernel:
-        @pl.function(type=pl.FunctionType.AIC)
-        def cube(self, x):
-            pl.tpush_to_aiv(pl.load(x, [0, 0], [4, 8]), split=1)
-
-        @pl.function(type=pl.FunctionType.AIV)
-        def vector(self, y):
-            rows = pl.get_block_idx() + 3
-            t: pl.Tile[[4, 8], pl.FP32, pl.TileView([rows, 5])] = pl.tpop_from_aic(split=1)
-            pl.store(t, [0, 0], y)
-
-        @pl.function(type=pl.FunctionType.Group)
-        def both(self, x: pl.Tensor, y: pl.InOut[pl.Tensor]):
-            self.cube(x)
-            self.vector(y)
-    """)
-    out = b.copy()
-    truetile.run(kernel, a, out)
-    np.testing.assert_array_equal(out, updated(b, np.s_[:3, :5], a[:3, :5]))
-
-
 def test_a_bare_dtype_declares_a_scalar():
     kernel = define("@pl.jit.incore\ndef kernel(k: pl.INT8, y: pl.Out[pl.Tensor]): y[0] = k + k")
     y = np.zeros(1, np.int64)
@@ -174,12 +150,6 @@ def test_what_a_device_leaves_open_is_undefined(expression):
         ("pl.tensor.view(pl.tensor.view(a, layout=pl.DN), [32])", "gaps or another order"),
         ("pl.gather(a, kvalue=1.0, out_cols=8)", "kvalue, cmp_mode and out_cols"),
         ("pl.gemv(a[:1, :4], a, acc_phase='last')", "unspecified, partial, final"),
-        ("pl.tpush_to_aiv(a, split=0, id=1)\npl.tpop_from_aic()", "before any push"),
-        ("for i in pl.range(2): pl.tpush_to_aiv(a, split=0)", "in a loop"),
-        (
-            "pl.tpush_to_aiv(a, split=1)\nt: pl.Tile[[2, 8], pl.FP32] = pl.tpop_from_aic(split=1)",
-            "another type",
-        ),
         ("pl.system.sync_wait(1, pipe=pl.PipeType.V)", "no earlier line"),
     ],
 )

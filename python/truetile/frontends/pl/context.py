@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from truetile.externals import HostFunction
+from truetile.frontends.pl.groups import Group
+from truetile.frontends.pl.halves import Half
 from truetile.frontends.pl.scalars import Scalars
 from truetile.frontends.pl.values import Extent, Extents, Scalar, Tensor, Tile, describe, indices
+from truetile.frontends.pl.wording import Wording
 from truetile.frontends.pl.world import World
 from truetile.staging.emitter import Value
 from truetile.staging.frame import Frame
@@ -24,8 +27,7 @@ class Core:
     block: Scalar
     blocks: Extent
     region: int
-    # The tiles that are pushed and not yet popped, by receiver, split and id.
-    pipes: dict[tuple[str, int, int], list[Tile]] = field(default_factory=dict)
+    group: Group
     events: set[int] = field(default_factory=set)  # those that pl.system.sync_set has set
 
 
@@ -35,9 +37,11 @@ class Lane:
 
     number: int
     axis: int | None  # along which the two lanes halve a tile
-    gathered: dict[int, list[Value]]  # what each lane gave the pl.aic_gather at each location
-    results: set[Value] = field(default_factory=set)  # of this lane's pl.aic_gather calls
-    splits_by_hand: bool = False
+    sent_before: list[Tile]  # what the lane before this one gave pl.aic_gather, in order
+    sent: list[Tile] = field(default_factory=list)
+    results: list[Value] = field(default_factory=list)  # of this lane's pl.aic_gather calls
+    crosses: bool = False  # it calls pl.aiv_shard or pl.aic_gather, so it halves its own tiles
+    reads_number: bool = False
 
 
 class KernelFunction(ABC):
@@ -58,6 +62,10 @@ class Context:
     rank: Extent | None = None  # None in host code
     core: Core | None = None  # None in orchestration
     lane: Lane | None = None
+    half: Half | None = (
+        None  # in a vector function that the compiler halves: the part that it moves
+    )
+    wording: Wording = field(default_factory=Wording)
     host_functions: dict[str, HostFunction] = field(default_factory=dict)
     # The extents of the pl.dynamic names, in the function that is being lowered.
     dimensions: dict[str, Scalar] = field(default_factory=dict)
@@ -132,10 +140,13 @@ class Context:
         valid: Sequence[Extent],
     ) -> Tile:
         capacity = self.scalars.static_shape(shape)
+        half = self.half if self.half and self.half.divides(capacity) else None
+        starts = half.moved(offsets, capacity) if half else offsets
+        box = half.box(capacity, valid)[1] if half else valid
         value = self.ir.op(
-            "load", tensor.view, indices(offsets), indices(valid), shape=capacity, overrun="warn"
+            "load", tensor.view, indices(starts), indices(box), shape=capacity, overrun="warn"
         )
-        return Tile(value, tuple(valid))
+        return Tile(half.in_whole(value, capacity, valid) if half else value, tuple(valid))
 
     def result(self, like: Tile, value: Value, valid: Sequence[Extent] | None = None) -> Tile:
         """A new tile on the level of an operand, by default with its valid shape."""

@@ -5,7 +5,7 @@ import inspect
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -24,6 +24,7 @@ from truetile.frontends.pl.annotations import (
 )
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.language import Pl
+from truetile.frontends.pl.members import stage_member
 from truetile.frontends.pl.ranks import call_on_rank, save_windows
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.values import Extent, Scalar, Tensor
@@ -64,6 +65,8 @@ class Function(Kernel, KernelFunction):
             raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
         self.kind = kind
+        self.side: str | None = None  # of a cube or a vector function: its type's name
+        self.attrs: Any = {}
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
         # A method sees the names that its class was defined with; any other function, today's.
@@ -158,6 +161,7 @@ class Function(Kernel, KernelFunction):
         stager.guarded(stage)
         program = ir.finish()
         program.host_functions = c.host_functions
+        program.restate = c.wording.restate
         program.lower_seconds = perf_counter() - start
         return program
 
@@ -188,7 +192,9 @@ class Function(Kernel, KernelFunction):
         def inline() -> Any:
             if self.kind in (Kind.PYTHON, Kind.EXTERNAL):
                 return self._call_python(c, arguments)
-            return c.stager.inline(self.source, self._outer_names(), {**self._self, **arguments})
+            names = self._outer_names(), {**self._self, **arguments}
+            body = partial(c.stager.inline, self.source, *names)
+            return stage_member(c, self.name, self.side, self.attrs, body) if self.side else body()
 
         callers_dimensions = c.dimensions
         c.dimensions = callers_dimensions | self._dimensions(c, arguments)
@@ -200,7 +206,7 @@ class Function(Kernel, KernelFunction):
                 c, tasks.Task(1, self.name, []), lambda export: results.append(export(inline()))
             )
         c.dimensions = callers_dimensions
-        return results[0]
+        return results[-1]
 
     def _call_python(self, c: Context, arguments: Mapping[str, Any]) -> Any:
         """Gives the function's outputs, as a kernel would return them."""

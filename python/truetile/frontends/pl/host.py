@@ -10,6 +10,7 @@ from truetile.errors import InputError
 from truetile.frontends.pl.compiled import Compiled, tensor_types
 from truetile.frontends.pl.distributed import DistributedCompiledProgram, OnRanks
 from truetile.frontends.pl.function import Function, Kind
+from truetile.frontends.pl.groups import SIDE_NAMES
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session
@@ -93,6 +94,7 @@ def function(
     level: Any = None,
     role: Any = None,
     external_source: Any = None,
+    attrs: Any = None,
     **options: Any,
 ) -> Any:
     """pl.function"""
@@ -105,7 +107,14 @@ def function(
         kind = Kind.ORCHESTRATION
     else:
         kind = Kind.PYTHON if getattr(role, "name", None) == "SubWorker" else Kind.HOST
-    return _decorator(kind) if body is None else JITFunction(body, sys._getframe(1).f_locals, kind)
+
+    def decorate(body: Callable[..., Any], depth: int = 1) -> JITFunction:
+        made = JITFunction(body, sys._getframe(depth).f_locals, kind)
+        if kind is Kind.CORE and getattr(type, "name", None) in SIDE_NAMES:
+            made.side, made.attrs = type.name, attrs or {}
+        return made
+
+    return decorate if body is None else decorate(body, 2)
 
 
 class ProgramKernel(Kernel):

@@ -9,10 +9,11 @@ from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
 from truetile.frontends.pl.annotations import Annotation, DynVar, TileView, ir_dtype
 from truetile.frontends.pl.context import Context, KernelFunction
-from truetile.frontends.pl.ops.constructs import Hint, OnChip, Range, While
+from truetile.frontends.pl.members import calls_both_sides
+from truetile.frontends.pl.ops.constructs import Cluster, Hint, OnChip, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.ops.lanes import Split, stage_lanes
-from truetile.frontends.pl.ops.pipes import Popped, as_declared
+from truetile.frontends.pl.ops.pipes import Popped, Untyped, as_declared
 from truetile.frontends.pl.ranks import stage_on_chip
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.table import lower_op, op_name
@@ -105,7 +106,7 @@ class Pl(Language):
 
     def annotate(self, value: Any, annotation: ast.expr) -> Any:
         """Only a literal and a popped tile take anything from the annotation."""
-        if isinstance(value, Popped):
+        if isinstance(value, Popped | Untyped):
             return as_declared(self._c, value, self._c.stager.evaluate(annotation))
         if is_number(value):
             declared = self._c.stager.evaluate(annotation)
@@ -143,6 +144,8 @@ class Pl(Language):
     def stage_with(self, statement: ast.With, item: ast.withitem, manager: Any) -> None:
         stager = self._c.stager
         stager.at(item.context_expr)
+        if isinstance(manager, Cluster) and calls_both_sides(self._c, statement.body):
+            manager = tasks.Task(1, "", [])
         if isinstance(manager, tasks.Task):
             live = stager.frame.source.liveness.after[statement]
             task = tasks.stage_scope(

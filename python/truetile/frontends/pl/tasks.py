@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from truetile.frontends.pl.context import Context, Core
+from truetile.frontends.pl.groups import Group
 from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, indices
 from truetile.staging.emitter import INDEX, Value
 from truetile.staging.language import Symbolic, Unavailable
@@ -21,15 +22,14 @@ class Task:
 
 def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None]) -> Scalar:
     """Stages `body` as the task's code, and gives the task's id. `body` is handed a function that
-    gives what a value of that code is outside it."""
+    gives what a value of that code is outside it. If it is called again, the last call counts."""
     if c.core:
         raise Invalid("a task cannot be started from core code")
     if c.is_host:
         raise Invalid("host code cannot start a task", "call a kernel on a rank, with device=")
     ir = c.ir
-    outside, location = ir.region, ir.location
-    region = ir.new_region()
-    c.core = Core(Scalar(ir.argument(region, INDEX)), task.blocks, region)
+    outside, location, statement = ir.region, ir.location, c.stager.frame.node
+    group = Group(outside)
 
     def export(value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -49,13 +49,34 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
         ir.emit("store", view, value.value, [0] * len(value.shape), indices(value.valid))
         return Tensor(view, value.shape, value.valid if all(visible[1:]) else value.shape)
 
-    with ir.inside(region):
-        body(export)
-    c.core, ir.location = None, location
-    blocks = indices([task.blocks])[0]
-    return Scalar(
-        ir.emit("launch", blocks, task.after, regions=[region], name=task.name)[0], is_task=True
-    )
+    def stage(cores: int | None) -> int:
+        """With `cores`, each of the task's blocks is that many of the launch's."""
+        region = ir.new_region()
+        block = Scalar(ir.argument(region, INDEX))
+        with ir.inside(region):
+            if cores:
+                group.core = c.scalars.binary("rem.trunc", block, cores).value
+                block = c.scalars.binary("div.trunc", block, cores)
+            c.core = Core(block, task.blocks, region, group)
+            body(export)
+        c.core, ir.location = None, location
+        return region
+
+    region, blocks, name = stage(None), task.blocks, task.name
+    if group.is_concurrent:
+        writes = ir.writes
+        region = stage(group.size)
+        if ir.writes - writes != group.member_writes:
+            c.stager.at(statement)
+            raise Invalid(
+                "this task starts cube or vector functions that run side by side, and also stores",
+                "move the store into one of them",
+            )
+        blocks = c.scalars.product([blocks, group.size])
+        name = "+".join(member.name for member in group.members.values())
+        c.wording.cores[name] = group.core_names()
+    (task_id,) = ir.emit("launch", indices([blocks])[0], task.after, regions=[region], name=name)
+    return Scalar(task_id, is_task=True)
 
 
 def stage_scope(
@@ -66,6 +87,7 @@ def stage_scope(
     before = dict(frame.names)
 
     def body(export: Callable[[Any], Any]) -> None:
+        frame.names = dict(before)
         stage_body()
         inside = frame.names
         frame.names = {name: value for name, value in inside.items() if value is before.get(name)}

@@ -19,6 +19,7 @@ from truetile.frontends.pl.ops import (
     shapes,
     sorting,
     submits,
+    sync,
     views,
 )
 
@@ -41,5 +42,6 @@ __all__ = [
     "shapes",
     "sorting",
     "submits",
+    "sync",
     "views",
 ]

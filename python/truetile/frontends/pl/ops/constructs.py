@@ -33,6 +33,10 @@ class Hint:
     """Something that guides the real compiler and changes no value. It may head a `with`."""
 
 
+class Cluster(Hint):
+    """Makes one task of a cube and a vector function that its `with` calls."""
+
+
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise Invalid(f"a string is needed here, not {describe(value)}")
@@ -120,6 +124,11 @@ def _incore(c: Context, *, name_hint: Any = "") -> Task:
     return Task(1, _text(name_hint), [])
 
 
+@op("cluster")
+def _cluster(c: Context, *, name_hint: Any = "") -> Cluster:
+    return Cluster()
+
+
 @op("spmd")
 def spmd(
     c: Context,
@@ -149,33 +158,6 @@ def _task_dummy(c: Context, *, deps: Any) -> Scalar:
 @op("system.task_invalid")
 def _task_invalid(c: Context) -> Scalar:
     return c.scalars.of(NO_TASK)
-
-
-@op("system.syncall")
-def _syncall(
-    c: Context,
-    *,
-    core_type: Any = "mix",
-    mode: Any = "hard",
-    gm_workspace: Any = None,
-    used_cores: Any = None,
-) -> None:
-    c.require_core()
-    c.ir.emit("barrier")
-
-
-@op("system.sync_set")
-def _sync_set(
-    c: Context, event_id: Any, *, pipe: Any, ffts_mode: Any = None, core_type: Any = None
-) -> None:
-    c.require_core().events.add(c.scalars.static(event_id))
-
-
-@op("system.sync_wait")
-def _sync_wait(c: Context, event_id: Any, *, pipe: Any, core_type: Any = None) -> None:
-    """A task's cube and vector code run in source order, which satisfies a wait after its set."""
-    if c.scalars.static(event_id) not in c.require_core().events:
-        raise Unsupported("a wait for an event that no earlier line of its task sets")
 
 
 @op("get_block_idx")
@@ -211,12 +193,10 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
 @op(
     "scope",
     "manual_scope",
-    "cluster",
     "split",
     "cross_core_slot",
     "optimizations.split",
     "optimizations.cross_core_slot",
-    "func_attr",
     "static_print",
     "prefetch.make_context",
     "prefetch.async_prefetch",

@@ -1,21 +1,23 @@
-"""A core's two vector lanes. Their code is staged once for each, lane 0 first."""
+"""A core's two vector lanes. A pl.split_aiv loop is staged once for each, lane 0 first."""
 
 import ast
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from truetile import dtypes
 from truetile.frontends.pl.context import Context, Lane
-from truetile.frontends.pl.enums import SplitMode, member_name
-from truetile.frontends.pl.ops.memory import window
+from truetile.frontends.pl.groups import LANES, VECTOR, split_axis
+from truetile.frontends.pl.halves import Half
+from truetile.frontends.pl.members import lane_number
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Scalar, Tile, describe
+from truetile.frontends.pl.values import Scalar, Tensor, Tile, describe
 from truetile.staging.emitter import Value
-from truetile.staging.language import Unavailable, symbolic_leaves
+from truetile.staging.language import Unavailable
 from truetile.staging.liveness import assigned_names
 from truetile.staging.refusal import Invalid, Unsupported
 
-_LANES = 2
-_SPLIT_AXES = {"NONE": None, "UP_DOWN": -2, "LEFT_RIGHT": -1}
+_OWN = Unavailable("belongs to one vector lane; pass it to pl.aic_gather")
 
 
 @dataclass(frozen=True)
@@ -25,40 +27,57 @@ class Split:
 
 @op("split_aiv")
 def _split_aiv(c: Context, n: Any, *, mode: Any) -> Split:
-    if c.scalars.static(n) != _LANES:
-        raise Invalid(f"a core has {_LANES} vector lanes")
-    return Split(_SPLIT_AXES[member_name(mode, SplitMode)])
+    if c.scalars.static(n) != LANES:
+        raise Invalid(f"a core has {LANES} vector lanes")
+    return Split(split_axis(mode))
 
 
 def stage_lanes(c: Context, statement: ast.For, split: Split) -> None:
-    c.require_core()
+    if c.require_core().group.current:
+        raise Invalid(
+            "pl.split_aiv belongs in a pl.at or pl.spmd scope, not an AIC or AIV function"
+        )
     if c.lane:
         raise Invalid("one pl.split_aiv cannot hold another")
     frame = c.stager.frame
     before = frame.names
-    gathered: dict[int, list[Value]] = {}
-    for number in range(_LANES):
+    ends: list[dict[str, Any]] = []
+    lanes: list[Lane] = []
+    for number in range(LANES):
         frame.names = dict(before)
-        lane = c.lane = Lane(number, split.axis, gathered)
+        lane = c.lane = Lane(number, split.axis, lanes[0].sent if lanes else [])
         c.stager.assign(statement.target, c.scalars.of(number))
         c.stager.block(statement.body)
         c.lane = None
-        if split.axis is not None and not lane.splits_by_hand:
+        c.stager.at(statement.iter)
+        if number == 0 and split.axis is not None and not lane.crosses:
             # The compiler gives each lane half of every tile, so the two do the work once.
-            c.stager.at(statement.iter)
-            if _reads_target(statement):
+            if lane.reads_number or _reads_target(statement):
                 raise Unsupported(
                     "this region uses its lane's number, but leaves the halving to the compiler",
                     "halve with pl.aiv_shard, or use pl.SplitMode.NONE",
                 )
             return
-    for name, value in frame.names.items():
-        is_own = any(
-            isinstance(leaf, Scalar) or (isinstance(leaf, Tile) and leaf.value not in lane.results)
-            for leaf in symbolic_leaves(value)
-        )
-        if is_own and value is not before.get(name):
-            frame.names[name] = Unavailable("belongs to one vector lane; pass it to pl.aic_gather")
+        ends.append(frame.names)
+        lanes.append(lane)
+    if len(lanes[0].sent) != len(lanes[1].sent):
+        raise Invalid("both lanes must reach each pl.aic_gather")
+    gathered = list(zip(lanes[0].results, lanes[1].results, strict=True))
+    frame.names = {}
+    for name in ends[0] | ends[1]:
+        values = [end[name] for end in ends if name in end]
+        is_kept = all(value is before.get(name) for value in values)
+        frame.names[name] = values[-1] if is_kept or _is_shared(values, gathered) else _OWN
+
+
+def _is_shared(values: list[Any], gathered: list[tuple[Value, Value]]) -> bool:
+    """Whether a name's values on the lanes that bind it make one value."""
+    first, last = values[0], values[-1]
+    if type(first) is not type(last):
+        return False
+    if isinstance(first, Tile):
+        return (first.value, last.value) in gathered
+    return isinstance(first, Tensor | Unavailable | int | float | str) and first == last
 
 
 def _reads_target(statement: ast.For) -> bool:
@@ -70,7 +89,7 @@ def _reads_target(statement: ast.For) -> bool:
 def _crossing(c: Context, x: Any) -> tuple[Lane, Tile]:
     if c.lane is None:
         raise Invalid("this belongs inside a pl.split_aiv loop")
-    c.lane.splits_by_hand = True
+    c.lane.crosses = True
     tile = c.operand(x)
     if len(tile.shape) < 2:
         raise Invalid(f"a matrix is needed here, not {describe(tile)}")
@@ -79,41 +98,71 @@ def _crossing(c: Context, x: Any) -> tuple[Lane, Tile]:
 
 @op("get_subblock_idx")
 def _get_subblock_idx(c: Context) -> Scalar:
-    if c.lane is None:
-        raise Unsupported("pl.get_subblock_idx outside a pl.split_aiv loop is not implemented")
-    c.lane.splits_by_hand = True
-    return c.scalars.of(c.lane.number)
+    core = c.require_core()
+    if c.lane:
+        c.lane.reads_number = True
+        return c.scalars.of(c.lane.number)
+    member = core.group.current
+    if member is None or member.side != VECTOR:
+        raise Unsupported(
+            "pl.get_subblock_idx is implemented only in pl.split_aiv and in an AIV function"
+        )
+    member.reads_lane = core.group.exchanges = True
+    if core.group.is_survey:
+        return Scalar(c.ir.op("undef", dtype="index", scalar=True))
+    if member.cores == 1 and (member.is_dual or len(core.group.members) == 1):
+        raise Unsupported(
+            f"{member.name} has no split, so the lanes that run it depend on the target",
+            'give it the attribute "split_aiv", to have both run all of it',
+        )
+    return c.scalars.of(lane_number(c))
+
+
+@op("func_attr")
+def _func_attr(c: Context, attrs: Any) -> None:
+    if c.core and c.core.group.current:
+        c.core.group.current.configure(attrs)
 
 
 @op("aiv_shard")
 def _aiv_shard(c: Context, x: Any) -> Tile:
     lane, tile = _crossing(c, x)
-    if lane.axis is None:
-        return c.result(tile, tile.value)
-    shape, offsets = list(tile.shape), [0] * len(tile.shape)
-    if shape[lane.axis] % _LANES:
-        raise Invalid(f"{describe(tile)} cannot be halved")
-    shape[lane.axis] //= _LANES
-    offsets[lane.axis] = lane.number * shape[lane.axis]
-    half = c.tile(window(c, tile, shape, offsets))
-    return c.result(half, half.value)
+    if lane.axis is not None:
+        tile = Half(c.ir, c.scalars, lane.axis, lane.number).of(tile)
+    return c.result(tile, tile.value)
+
+
+def joined(c: Context, parts: Sequence[Value], axis: int | None) -> Value:
+    """What the cube gets from the lanes. Unsplit tiles go to one place, and either may win."""
+    type_ = parts[0].type
+    if axis is not None:
+        return c.ir.op("concat", parts, axis=len(type_.shape) + axis)
+    bits = parts
+    if type_.dtype in dtypes.FLOATS:
+        bits = [c.ir.op("bitcast", part, to=f"u{dtypes.BITS[type_.dtype]}") for part in parts]
+    agree = c.ir.op("compare", *bits, **{"is": "eq"})
+    return c.ir.op("select", agree, parts[0], c.ir.undefined(type_))
 
 
 @op("aic_gather")
 def _aic_gather(c: Context, x: Any) -> Tile:
     """Only the last lane's result is whole, and that is the one that leaves the region."""
     lane, tile = _crossing(c, x)
-    values = lane.gathered.setdefault(c.ir.location, [])
-    if len(values) != lane.number or not all(map(c.ir.is_visible, values)):
+    position = len(lane.sent)
+    lane.sent.append(tile)
+    if lane.number == 0:
+        first, last = tile, replace(tile, value=c.ir.undefined(tile.value.type))
+    elif position < len(lane.sent_before):
+        first, last = lane.sent_before[position], tile
+    else:
+        raise Invalid("both lanes must reach each pl.aic_gather")
+    if not all(map(c.ir.is_visible, first.parts())):
         raise Unsupported("pl.aic_gather in a loop or a branch within its region")
-    values.append(tile.value)
-    if lane.axis is None:
-        lane.results.add(tile.value)
-        return c.result(tile, tile.value)
-    halves = values + [c.ir.undefined(tile.value.type)] * (_LANES - len(values))
-    axis = len(tile.shape) + lane.axis
-    whole = c.ir.op("concat", halves, axis=axis)
-    lane.results.add(whole)
+    if first.value.type != last.value.type:
+        raise Invalid(f"one lane gathers {describe(first)}, and the other {describe(last)}")
+    lane.results.append(joined(c, [first.value, last.value], lane.axis))
     valid = list(tile.valid)
-    valid[axis] = whole.type.shape[axis]
-    return c.result(tile, whole, valid)
+    if lane.axis is not None:
+        total = c.scalars.binary("add", first.valid[lane.axis], last.valid[lane.axis])
+        valid[lane.axis] = c.scalars.extent(total)
+    return c.result(tile, lane.results[-1], valid)

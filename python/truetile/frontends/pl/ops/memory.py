@@ -161,19 +161,21 @@ def assemble(
 ) -> Tensor | Tile:
     place = c.shaped(target)
     adds = member_name(atomic, AtomicType) == "Add"
-    starts = indices(c.scalars.extents(offsets, len(place.shape)))
+    corner = c.scalars.extents(offsets, len(place.shape))
     if not c.core:
         _assemble_in_orchestration(c, place, source, offsets, adds=adds)
         return place
     tile = _with_dtype(c, with_rank(c, c.tile(source), len(place.shape)), place)
     if isinstance(place, Tensor):
-        update = "add" if adds else "unique"
+        if c.half and c.half.divides(tile.shape):
+            corner, tile = c.half.moved(corner, tile.shape), c.half.of(tile)
+        starts, update = indices(corner), "add" if adds else "unique"
         c.ir.emit("store", place.view, tile.value, starts, indices(tile.valid), update=update)
         return place
     if adds:
         raise Invalid("an atomic add needs a target in global memory")
     c.warn_if_dropped()
-    value = c.ir.op("insert", place.value, tile.value, starts, indices(tile.valid))
+    value = c.ir.op("insert", place.value, tile.value, indices(corner), indices(tile.valid))
     return c.update_in_place(place, value, rebinds=True)
 
 

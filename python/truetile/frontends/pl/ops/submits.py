@@ -29,7 +29,7 @@ def _spmd_submit(
     task_id = launch(
         c, task, lambda export: results.append(export(function.stage_call(c, [*args], {})))
     )
-    return results[0], task_id
+    return results[-1], task_id
 
 
 @op("submit")

@@ -15,6 +15,10 @@ class InputError(TruetileError):
     """An argument, an option or a file cannot be used."""
 
 
+class NotOffered(InputError, AttributeError):  # noqa: N818
+    """A script asks a stand-in for something that only the real toolchain has."""
+
+
 class KernelError(TruetileError):
     """A kernel has an error finding: it is invalid, unsupported, or went wrong as it ran."""
 

@@ -55,6 +55,7 @@ class Program:
     def __init__(self, handle: "_core.Program", lower_seconds: float = 0.0) -> None:
         self._handle = handle
         self.lower_seconds = lower_seconds
+        self.functions: dict[str, Any] = {}  # those that it was lowered from, the entry first
         self.warnings: list[Finding] = []  # those of lowering, which the text form leaves out
         self.host_functions: dict[str, HostFunction] = {}  # before the registered externals
         # A front end's way to put a finding in its language's terms.

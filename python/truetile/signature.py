@@ -13,7 +13,7 @@ from truetile.findings import Finding, Location
 @dataclass(frozen=True)
 class Parameter:
     """A dtype or a shape of None is left to the argument, and so is an extent that is None or a
-    name. Extents with one name must be equal."""
+    name."""
 
     name: str
     is_scalar: bool
@@ -21,12 +21,14 @@ class Parameter:
     shape: tuple[int | str | None, ...] | None
     direction: str = "in"  # "in", "out" or "inout"
     location: Location | None = None
+    leading: tuple[int | str | None, ...] = ()  # the first extents, where the shape is None
 
     def describe(self) -> str:
         dtype = self.dtype or "any dtype"
-        if self.is_scalar or self.shape is None:
+        if self.is_scalar or (self.shape is None and not self.leading):
             return dtype
-        return f"{dtype}[{', '.join('?' if e is None else str(e) for e in self.shape)}]"
+        shape = (*self.leading, "...") if self.shape is None else self.shape
+        return f"{dtype}[{', '.join('?' if e is None else str(e) for e in shape)}]"
 
     def reject(self, message: str) -> KernelError:
         return KernelError([Finding("bad-argument", "error", message, self.location)])
@@ -57,14 +59,16 @@ def check_arguments(
     parameters: Sequence[Parameter], given: Mapping[str, Any], extents: dict[str, int] | None = None
 ) -> dict[str, Array]:
     """The given arguments as arrays of their parameters' types. Adds the named extents that they
-    settle to `extents`."""
+    settle to `extents`, if a tensor is missing; otherwise they may differ about those."""
     extents = {} if extents is None else extents
+    is_complete = all(parameter.is_scalar or parameter.name in given for parameter in parameters)
     arrays = {}
     for parameter in parameters:
         if parameter.name not in given:
             continue
         try:
-            arrays[parameter.name] = check_argument(parameter, given[parameter.name], extents)
+            settled = dict(extents) if is_complete else extents
+            arrays[parameter.name] = check_argument(parameter, given[parameter.name], settled)
         except InputError as error:
             raise parameter.reject(f"the argument for {parameter.name}: {error}") from None
     return arrays
@@ -81,7 +85,9 @@ def check_argument(parameter: Parameter, value: Any, extents: dict[str, int]) ->
     # torch long had no wide unsigned dtypes, so their data travels in the signed ones.
     if declared in ("u16", "u32", "u64") and dtype == "i" + declared[1:]:
         array = array.view(dtypes.NUMPY[declared])
-    shape = array.shape if parameter.shape is None else parameter.shape
+    shape = parameter.shape
+    if shape is None:
+        shape = parameter.leading + array.shape[len(parameter.leading) :]
     mismatch = f"it is {dtypes.describe(dtype, array.shape)}, not {parameter.describe()}"
     if array.dtype != dtypes.NUMPY[declared] or len(shape) != array.ndim:
         raise InputError(mismatch)

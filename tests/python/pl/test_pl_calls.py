@@ -133,7 +133,23 @@ def test_bind_dynamic_names_an_extent():
     assert kernel(X).tolist() == [5]
 
 
-def test_extents_of_one_name_must_agree():
+def test_a_name_with_two_extents_has_no_value():
+    error = error_of(count_rows, X, X[:1], X, np.zeros(3, np.int64))
+    assert error.message == "ROWS is 2 in x, and 1 in same"
+
+
+def test_a_name_that_is_no_value_may_have_two_extents():
+    @pl.jit.incore
+    def kernel(x: pl.Tensor[[ROWS, 4], pl.FP32], out: pl.Out[pl.Tensor[[ROWS], pl.INT64]]):
+        out[0] = pl.dim(x, 0)
+
+    out = np.zeros(1, np.int64)
+    with pytest.warns(truetile.KernelWarning, match="ROWS is 2 in x, and 1 in out"):
+        kernel(X, out)
+    assert out.tolist() == [2]
+
+
+def test_extents_of_one_name_must_agree_if_an_output_is_to_be_made():
     error = error_of(count_rows, X, X[:1], X)
     assert error.message == "the argument for same: it is f32[1, 4], not f32[ROWS, 4] with ROWS = 2"
 

@@ -124,7 +124,7 @@ def test_a_dimension_may_be_an_expression():
     y = np.zeros(6, np.int64)
     truetile.run(kernel, y.copy(), y)
     assert y[0] == 6
-    assert error_of(kernel, np.zeros(4, np.int64), y).code == "bad-argument"
+    assert error_of(kernel, np.zeros(4, np.int64), y).message == "(M * 2) is 4 in x, and 6 in y"
 
 
 @pytest.mark.parametrize(

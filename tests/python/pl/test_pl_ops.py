@@ -197,6 +197,18 @@ def task_cases():
         "static_assert": "pl.static_assert(pl.dim(a, 0) == 4)\nwith pl.at(CORE):",
     }.items():
         yield name, orchestration(f"{head}\n{copy}", a)
+    fenced = """
+t = a[:, :]
+pl.system.sync_src(set_pipe=pl.PipeType.MTE2, wait_pipe=pl.PipeType.V, event_id=0)
+pl.system.sync_dst(set_pipe=pl.PipeType.MTE2, wait_pipe=pl.PipeType.V, event_id=0)
+t = pl.neg(t)
+pl.system.bar_v()
+pl.system.bar_m()
+pl.system.bar_all()
+out[:, :] = t
+pl.system.fence()"""
+    for name in ("sync_src", "sync_dst", "bar_v", "bar_m", "bar_all", "fence"):
+        yield f"system.{name}", Case(fenced, -a)
     prefetching = """
 context = pl.prefetch.make_context()
 event = pl.prefetch.async_prefetch(a, context)

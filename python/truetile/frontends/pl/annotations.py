@@ -25,6 +25,9 @@ class DataType:
     def get_byte(self) -> int:
         return (self.bits + 7) // 8
 
+    def code(self) -> int:
+        return _CODES[self.name]
+
     def is_float(self) -> bool:
         return not self.is_int() and self.name != "BOOL"
 
@@ -53,6 +56,28 @@ DATA_TYPES = {
 }
 for _name, _data_type in DATA_TYPES.items():
     setattr(DataType, _name, _data_type)
+
+
+# Upstream's numbers for the dtypes, in runs.
+_CODES = {
+    name: code
+    for first, names in {
+        0x00: "BOOL",
+        0x10: "INT4 INT8 INT16 INT32 INT64 INDEX",
+        0x20: "UINT4 UINT8 UINT16 UINT32 UINT64",
+        0x30: "FP4 FP8E4M3FN FP8E5M2 FP16 FP32",
+        0x36: "FP8E8M0",
+        0x40: "BF16 HF4 HF8",
+        0x50: "TASK_ID",
+    }.items()
+    for code, name in enumerate(names.split(), first)
+}
+
+
+def from_code(dtype: Any) -> Any:
+    """For the ops that also take a dtype as its number."""
+    numbered = {code: DATA_TYPES[name] for name, code in _CODES.items()}
+    return numbered.get(dtype, dtype) if type(dtype) is int else dtype
 
 
 def ir_dtype(dtype: Any) -> str:
@@ -168,6 +193,9 @@ def declared_parameter(name: str, annotation: Any, location: Location | None) ->
     if len(annotation.items) < 2:
         raise Invalid(f"the annotation of {name} needs a shape and a dtype")
     shape, dtype, *details = annotation.items
+    if isinstance(shape, list | tuple) and shape and shape[-1] is ...:
+        known = declared_parameter(name, annotation(shape[:-1], dtype, *details), location)
+        return replace(known, shape=None, leading=known.shape or ())
     if any(getattr(detail, "name", None) != "ND" for detail in details):
         raise Unsupported(f"a layout or view in the annotation of {name} is not implemented")
     return Parameter(

@@ -1,5 +1,6 @@
 """A kernel that host code has compiled, and now calls."""
 
+import ast
 import atexit
 import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -8,15 +9,16 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from truetile.errors import InputError
+from truetile.errors import InputError, naming
 from truetile.externals import HostFunction
+from truetile.frontends.pl.namespace import StandIn
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session
 from truetile.signature import Parameter, name_arguments
 
 
-class Compiled:
+class Compiled(StandIn):
     """A lowered kernel. Upstream's runtime is given only `output_dir`, so that leads back here."""
 
     _by_folder: dict[Path, "Compiled"] = {}  # noqa: RUF012
@@ -28,7 +30,8 @@ class Compiled:
         self._programs: dict[Hashable, Program] = {}
 
     @staticmethod
-    def from_dir(folder: str | Path) -> "Compiled":
+    def from_dir(folder: str | Path, **settings: Any) -> "Compiled":
+        """The settings choose a device, which changes no value."""
         compiled = Compiled._by_folder.get(Path(folder).resolve())
         if compiled is None:
             raise InputError(
@@ -40,12 +43,37 @@ class Compiled:
     def output_dir(self) -> Path:
         """Scripts save their data here, so it is made under build_output, as upstream's is."""
         if self._folder is None:
-            self._folder = Path(
-                tempfile.mkdtemp(prefix=f"{self._kernel.name}_", dir=_build_output())
-            )
-            Compiled._by_folder[self._folder.resolve()] = self
-            atexit.register(_remove_if_empty, self._folder)
+            made = tempfile.mkdtemp(prefix=f"{self._kernel.name}_", dir=_build_output())
+            atexit.register(_remove_if_empty, Path(made))
+            return self.place_in(made)
         return self._folder
+
+    def place_in(self, folder: str | Path) -> Path:
+        self._folder = Path(folder).absolute()
+        with naming(folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
+        Compiled._by_folder[self._folder.resolve()] = self
+        return self._folder
+
+    def __fspath__(self) -> str:
+        return str(self.output_dir)
+
+    __str__ = __fspath__
+
+    @property
+    def program(self) -> "Compiled":
+        return self
+
+    @property
+    def functions(self) -> Mapping[str, Any]:
+        """The source's functions that have been lowered. Upstream also makes one of each task."""
+        programs = self._programs.values() or [self._program_for({})]
+        return {name: f for program in programs for name, f in program.functions.items()}
+
+    @property
+    def has_return(self) -> bool:
+        entry, *_ = self.functions.values()
+        return any(isinstance(n, ast.Return) and n.value for n in ast.walk(entry.source.node))
 
     @property
     def param_names(self) -> list[str]:

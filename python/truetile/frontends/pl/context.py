@@ -68,9 +68,10 @@ class Context:
     wording: Wording = field(default_factory=Wording)
     host_functions: dict[str, HostFunction] = field(default_factory=dict)
     # The extents of the pl.dynamic names, in the function that is being lowered.
-    dimensions: dict[str, Scalar] = field(default_factory=dict)
+    dimensions: dict[str, Scalar | Unavailable] = field(default_factory=dict)
     scalars: Scalars = field(init=False)
     unassembled: set[Value] = field(default_factory=set)  # tensors that the kernel made
+    functions: dict[str, KernelFunction] = field(default_factory=dict)  # those lowered so far
     # What each mask was packed from, in which one undefined element does not spoil seven others.
     truths: dict[Value, Value] = field(default_factory=dict)
     # The tile that each slice of a tile lies in, and its offsets there.

@@ -34,7 +34,7 @@ from truetile.program import Program
 from truetile.signature import Parameter
 from truetile.staging.emitter import Emitter, Type
 from truetile.staging.expressions import run_python
-from truetile.staging.language import symbolic_leaves
+from truetile.staging.language import Unavailable, symbolic_leaves
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
 from truetile.staging.source import FunctionSource
 from truetile.staging.stager import Stager
@@ -145,7 +145,8 @@ class Function(Kernel, KernelFunction):
                 )
             arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
-            results = symbolic_leaves(self._stage(c, arguments))
+            ambiguous = _ambiguous_dimensions(c, self.parameters, parameters)
+            results = symbolic_leaves(self._stage(c, arguments, ambiguous))
             is_made = any(isinstance(r, Tensor) and r.view in c.unassembled for r in results)
             # With an Out, the run reports that nothing wrote it.
             if is_made and all(parameter.direction != "out" for parameter in parameters):
@@ -160,6 +161,7 @@ class Function(Kernel, KernelFunction):
 
         stager.guarded(stage)
         program = ir.finish()
+        program.functions = c.functions
         program.host_functions = c.host_functions
         program.restate = c.wording.restate
         program.lower_seconds = perf_counter() - start
@@ -188,7 +190,9 @@ class Function(Kernel, KernelFunction):
                 bound.arguments[name] = c.scalars.literal(value, ir_dtype(declared.items[0]))
         return self._stage(c, bound.arguments)
 
-    def _stage(self, c: Context, arguments: Mapping[str, Any]) -> Any:
+    def _stage(
+        self, c: Context, arguments: Mapping[str, Any], ambiguous: Mapping[str, Unavailable] = {}
+    ) -> Any:
         def inline() -> Any:
             if self.kind in (Kind.PYTHON, Kind.EXTERNAL):
                 return self._call_python(c, arguments)
@@ -196,8 +200,9 @@ class Function(Kernel, KernelFunction):
             body = partial(c.stager.inline, self.source, *names)
             return stage_member(c, self.name, self.side, self.attrs, body) if self.side else body()
 
+        c.functions.setdefault(self.name, self)
         callers_dimensions = c.dimensions
-        c.dimensions = callers_dimensions | self._dimensions(c, arguments)
+        c.dimensions = {**callers_dimensions, **self._dimensions(c, arguments), **ambiguous}
         results = []
         if c.core or self.kind is not Kind.CORE:
             results.append(inline())
@@ -235,6 +240,27 @@ class Function(Kernel, KernelFunction):
                     if isinstance(dimension, DynVar):
                         dimensions.setdefault(dimension.name, c.scalars.of(extent))
         return dimensions
+
+
+def _ambiguous_dimensions(
+    c: Context, declared: Sequence[Parameter], settled: Sequence[Parameter]
+) -> dict[str, Unavailable]:
+    """The pl.dynamic names to which an entry's arguments give several extents, with a warning."""
+    firsts: dict[str, tuple[int, str]] = {}
+    ambiguous: dict[str, Unavailable] = {}
+    for parameter, argument in zip(declared, settled, strict=True):
+        names = parameter.shape or parameter.leading
+        for name, extent in zip(names, argument.shape or (), strict=False):
+            if not isinstance(name, str) or not isinstance(extent, int) or name in ambiguous:
+                continue
+            first, owner = firsts.setdefault(name, (extent, parameter.name))
+            if first != extent:
+                reason = f"is {first} in {owner}, and {extent} in {parameter.name}"
+                ambiguous[name] = Unavailable(reason)
+                c.ir.warnings.append(
+                    Finding("bad-argument", "warning", f"{name} {reason}", parameter.location)
+                )
+    return ambiguous
 
 
 def _add_parameter(c: Context, parameter: Parameter) -> Any:

@@ -9,8 +9,10 @@ from typing import Any
 from truetile.errors import InputError
 from truetile.frontends.pl.compiled import Compiled, tensor_types
 from truetile.frontends.pl.distributed import DistributedCompiledProgram, OnRanks
+from truetile.frontends.pl.enums import FunctionType
 from truetile.frontends.pl.function import Function, Kind
 from truetile.frontends.pl.groups import SIDE_NAMES
+from truetile.frontends.pl.namespace import StandIn, refuse
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session
@@ -35,14 +37,19 @@ def _uncompiled(kernel: Kernel, distributed_config: Any) -> Compiled:
 
 
 def compile_kernel(
-    kernel: Kernel, args: Sequence[Any], named: Mapping[str, Any], distributed_config: Any
+    kernel: Kernel, args: Sequence[Any], named: Mapping[str, Any], config: Any
 ) -> Compiled:
-    compiled = _uncompiled(kernel, distributed_config)
+    """`config` is a RunConfig, or None."""
+    compiled = _uncompiled(kernel, getattr(config, "distributed_config", None))
     compiled.lower_early(args, named)
+    if folder := getattr(config, "save_kernels_dir", None):
+        compiled.place_in(folder)
     return compiled
 
 
-class JITFunction(Function):
+class JITFunction(Function, StandIn):
+    func_type = FunctionType.Opaque
+
     @cached_property
     def _cache(self) -> dict[Hashable, Compiled]:
         """The last call with each set of argument types, which upstream's tests look at. No call
@@ -50,7 +57,7 @@ class JITFunction(Function):
         return {}
 
     def compile(self, *args: Any, config: Any = None, **named: Any) -> Compiled:
-        return compile_kernel(self, args, named, getattr(config, "distributed_config", None))
+        return compile_kernel(self, args, named, config)
 
     lower = compile
 
@@ -66,13 +73,15 @@ class JITFunction(Function):
         return [parameter.name for parameter in self.parameters]
 
 
-def _decorator(kind: Kind) -> Callable[..., Any]:
+def _decorator(kind: Kind, func_type: FunctionType) -> Callable[..., Any]:
     """Usable bare or with options. The options guide the real compiler and change no value."""
 
     def decorate(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         if function is None:
             return decorate
-        return JITFunction(function, sys._getframe(1).f_locals, kind)
+        made = JITFunction(function, sys._getframe(1).f_locals, kind)
+        made.func_type = func_type
+        return made
 
     return decorate
 
@@ -80,11 +89,12 @@ def _decorator(kind: Kind) -> Callable[..., Any]:
 class Jit:
     """pl.jit"""
 
-    __call__ = staticmethod(_decorator(Kind.ORCHESTRATION))
-    inline = opaque = staticmethod(_decorator(Kind.ORCHESTRATION))
-    incore = staticmethod(_decorator(Kind.CORE))
-    host = staticmethod(_decorator(Kind.HOST))
-    extern = staticmethod(_decorator(Kind.EXTERNAL))
+    __call__ = staticmethod(_decorator(Kind.ORCHESTRATION, FunctionType.Orchestration))
+    inline = staticmethod(_decorator(Kind.ORCHESTRATION, FunctionType.Inline))
+    opaque = staticmethod(_decorator(Kind.ORCHESTRATION, FunctionType.Opaque))
+    incore = staticmethod(_decorator(Kind.CORE, FunctionType.InCore))
+    host = staticmethod(_decorator(Kind.HOST, FunctionType.Orchestration))
+    extern = staticmethod(_decorator(Kind.EXTERNAL, FunctionType.InCore))
 
 
 def function(
@@ -112,6 +122,7 @@ def function(
         made = JITFunction(body, sys._getframe(depth).f_locals, kind)
         if kind is Kind.CORE and getattr(type, "name", None) in SIDE_NAMES:
             made.side, made.attrs = type.name, attrs or {}
+        made.func_type = type or FunctionType.Opaque
         return made
 
     return decorate if body is None else decorate(body, 2)
@@ -130,7 +141,7 @@ class ProgramKernel(Kernel):
 
     def __getattr__(self, name: str) -> Function:
         if name not in vars(self).get("functions", {}):
-            raise AttributeError(f"the program has no function {name}")
+            refuse(f"the program {vars(self).get('__name__')}", name)
         return self.functions[name]
 
     @property

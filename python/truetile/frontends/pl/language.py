@@ -21,7 +21,7 @@ from truetile.frontends.pl.values import Tensor, Tile, describe
 from truetile.staging.emitter import Value
 from truetile.staging.expressions import holds_symbolic, run_python
 from truetile.staging.jumps import had_jumps
-from truetile.staging.language import Language, Symbolic
+from truetile.staging.language import Language, Symbolic, Unavailable
 from truetile.staging.refusal import Invalid, Unsupported
 
 _TILE_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
@@ -75,7 +75,12 @@ class Pl(Language):
         return value
 
     def adopt(self, value: Any) -> Any:
-        return self._c.dimensions.get(value.name, value) if isinstance(value, DynVar) else value
+        if not isinstance(value, DynVar):
+            return value
+        extent = self._c.dimensions.get(value.name, value)
+        if isinstance(extent, Unavailable):
+            raise Invalid(f"{value.name} {extent.reason}", "give each extent a name of its own")
+        return extent
 
     def attribute(self, value: Symbolic, name: str) -> Any:
         if isinstance(value, Tensor | Tile) and name == "shape":

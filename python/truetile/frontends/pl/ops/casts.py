@@ -3,7 +3,7 @@
 from typing import Any
 
 from truetile import dtypes
-from truetile.frontends.pl.annotations import ir_dtype
+from truetile.frontends.pl.annotations import from_code, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.scalars import dtype_of
 from truetile.frontends.pl.table import op
@@ -34,7 +34,7 @@ _WRAPPING = {
 
 @op("cast")
 def _cast(c: Context, x: Any, target_type: Any, mode: Any = "round") -> Scalar | Tile:
-    to, rounding = ir_dtype(target_type), _MODES[c.scalars.choice(mode, list(_MODES))]
+    to, rounding = ir_dtype(from_code(target_type)), _MODES[c.scalars.choice(mode, list(_MODES))]
     if dtype_of(x) is not None:
         if rounding != _MODES["round"]:
             raise Invalid("the cast of a scalar takes no mode")

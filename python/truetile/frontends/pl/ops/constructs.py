@@ -202,6 +202,12 @@ def _static_assert(c: Context, condition: Any, msg: Any = "") -> None:
     "prefetch.async_prefetch",
     "prefetch.session",
     "prefetch.wait",
+    "system.bar_all",
+    "system.bar_m",
+    "system.bar_v",
+    "system.fence",
+    "system.sync_src",
+    "system.sync_dst",
     "system.cacheinvalid",
     "system.set_ffts",
 )

@@ -7,6 +7,7 @@ from typing import Any
 from truetile.frontends.pl.annotations import DATA_TYPES, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import TensorLayout, member_name
+from truetile.frontends.pl.ops import shapes
 from truetile.frontends.pl.table import family, op, overloads
 from truetile.frontends.pl.values import Array, Tensor, Tile, indices, show
 from truetile.staging.emitter import Value
@@ -29,17 +30,25 @@ def _create_tensor(
     manual_dep: Any = False,
     init_value: Any = None,
 ) -> Tensor | Tile:
-    if layout is not None and member_name(layout, TensorLayout) != "ND":
-        raise Unsupported(f"the layout {layout.name} is not implemented")
+    order = "ND" if layout is None else member_name(layout, TensorLayout)
+    if order == "NZ":
+        raise Invalid("only a tile can have the layout NZ", "use pl.ND or pl.DN")
+    if order not in ("ND", "DN"):
+        raise Unsupported(f"the layout {order} is not implemented")
     if not isinstance(manual_dep, bool):
         raise Invalid("manual_dep must be True or False")
     if c.core:  # upstream drops init_value here
         return _blank(c, shape, dtype, is_explicit=False)
     extents, name = c.scalars.extents(shape), ir_dtype(dtype)
     fill = None if init_value is None else c.scalars.element(init_value, name).value
-    view = c.ir.op("alloc", indices(extents), fill, dtype=name)
-    c.unassembled.add(view)
-    return Tensor(view, extents, extents)
+    if order == "DN" and len(extents) < 2:
+        raise Invalid("the layout DN needs two axes")
+    stored = (*extents[:-2], extents[-1], extents[-2]) if order == "DN" else extents
+    tensor = Tensor(c.ir.op("alloc", indices(stored), fill, dtype=name), stored, stored)
+    if order == "DN":
+        return shapes.transpose(c, tensor, -2, -1)
+    c.unassembled.add(tensor.view)
+    return tensor
 
 
 def _create_tensor_of_four(

@@ -5,7 +5,7 @@ from math import prod
 from typing import Any
 
 from truetile import dtypes
-from truetile.frontends.pl.annotations import DATA_TYPES, ir_dtype
+from truetile.frontends.pl.annotations import DATA_TYPES, from_code, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import MaskPattern
 from truetile.frontends.pl.ops.elementwise import PREDICATES
@@ -61,7 +61,7 @@ def _gather_mask(c: Context, x: Any, mask_pattern: Any, *, output_dtype: Any = N
     group, pick = _pattern(mask_pattern, tile)
     value = every_nth(c, tile.value, group, pick)
     if output_dtype is not None:
-        value = c.ir.op("bitcast", value, to=ir_dtype(output_dtype))
+        value = c.ir.op("bitcast", value, to=ir_dtype(from_code(output_dtype)))
     columns = c.scalars.extent(c.scalars.binary("div.trunc", tile.valid[-1], group))
     return c.cropped(tile, value, (*tile.valid[:-1], columns))
 
@@ -80,7 +80,10 @@ def _gather_matches(
 ) -> tuple[Tile, Tile]:
     """The first matching columns of each row, and a row of the counts of all its matches."""
     tile, mode = c.operand(x), c.scalars.choice(cmp_mode, PREDICATES)
-    width, counter = c.scalars.static(out_cols), ir_dtype(count_dtype or DATA_TYPES["INT32"])
+    width, counter = (
+        c.scalars.static(out_cols),
+        ir_dtype(from_code(count_dtype or DATA_TYPES["INT32"])),
+    )
     if len(tile.shape) != 2 or width < 1 or counter not in ("i32", "u32"):
         raise Invalid("a gather that compares takes a matrix, out_cols above 0, and 32-bit counts")
     rows, columns = shape = tile.shape

@@ -34,6 +34,7 @@ from truetile.frontends.pl.enums import (
 )
 from truetile.frontends.pl.host import JITFunction, function, program
 from truetile.frontends.pl.namespace import op_lookup
+from truetile.frontends.pl.text import loads, loads_program, parse, parse_program
 
 globals().update(DATA_TYPES)
 globals().update(TensorLayout.__members__)
@@ -42,6 +43,12 @@ Mem = MemorySpace
 AUTO = -1
 RUNTIME = _host.Runtime()
 Tensor, Tile, Scalar, Array, Tuple = map(Annotation, ("Tensor", "Tile", "Scalar", "Array", "Tuple"))
+TaskId = Scalar[DATA_TYPES["TASK_ID"]]
+PrefetchAsyncContext, AsyncEvent, AsyncSession = map(
+    Annotation, ("PrefetchAsyncContext", "AsyncEvent", "AsyncSession")
+)
+IntLike = int
+InlineFunction = JITFunction
 Out, InOut = Direction("out"), Direction("inout")
 dynamic = DynVar
 jit = _host.Jit()

@@ -1,7 +1,13 @@
 """pypto.runtime"""
 
-from pypto.runtime.runner import RunConfig, RunResult, execute_compiled, run
+from functools import partial
+
+from pypto.runtime.log_config import configure_log
+from pypto.runtime.runner import RunConfig, RunResult, benchmark, execute_compiled, run
 from pypto.runtime.tensor_spec import ScalarSpec, TensorSpec
+from truetile.frontends.pl.namespace import refuse
 from truetile.frontends.pl.workers import DeviceTensor, StackedDeviceTensor, Worker
 
 ChipWorker = DistributedWorker = Worker
+
+__getattr__ = partial(refuse, __name__)

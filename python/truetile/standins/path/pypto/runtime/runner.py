@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from pypto.backend import BackendType
 from pypto.ir.pass_manager import OptimizationStrategy
@@ -31,6 +31,17 @@ class RunConfig(SimpleNamespace):
     enable_pmu: int = 0
     enable_dep_gen: bool = False
     enable_scope_stats: bool = False
+    compile_profiling: bool = False
+    diagnostic_phase: Any = None
+    disabled_diagnostics: Any = None
+    golden_data_dir: str | None = None
+    aicpu_thread_num: int | None = None
+    ring_task_window: Any = None
+    ring_heap: Any = None
+    ring_dep_pool: Any = None
+    analyze_auto_scopes_for_deps: bool = False
+    memory_planner: Any = None
+    dump_ptoas_passes: bool = False
 
     def any_dfx_enabled(self) -> bool:
         """Whether one of a device's profilers is asked for."""
@@ -54,7 +65,12 @@ def execute_compiled(work_dir: str | Path, args: Sequence[Any], **settings: Any)
 
 
 def run(program: Kernel, *args: Any, config: RunConfig | None = None) -> Compiled:
-    compiled = compile_kernel(program, (), {}, getattr(config, "distributed_config", None))
+    compiled = compile_kernel(program, (), {}, config)
     if args:
         compiled(*args)
     return compiled
+
+
+def benchmark(*args: Any, **settings: Any) -> NoReturn:
+    """Upstream raises the same type where it has no timings, and scripts go on without them."""
+    raise RuntimeError("pypto.runtime.benchmark times a device, and truetile has none")

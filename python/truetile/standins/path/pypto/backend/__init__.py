@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 from pypto.pypto_core.ir import CoreType
+from truetile.frontends.pl.namespace import refuse
+from truetile.frontends.pl.values import CLUSTERS
 
 BackendType = Enum("BackendType", "Ascend910B Ascend950")
 
@@ -39,7 +42,7 @@ class Backend:
 
 
 class Backend910B(Backend):
-    soc = _SoC(clusters=24)
+    soc = _SoC(CLUSTERS)
 
 
 def set_backend_type(backend_type: BackendType) -> None:
@@ -48,3 +51,6 @@ def set_backend_type(backend_type: BackendType) -> None:
 
 def reset_for_testing() -> None:
     """There is no choice to forget."""
+
+
+__getattr__ = partial(refuse, __name__)

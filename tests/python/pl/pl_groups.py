@@ -26,7 +26,7 @@ class kernel:
     @pl.function(type=pl.FunctionType.AIC)
     def cube(self, x, out):
 {cube}
-    @pl.function(type=pl.FunctionType.AIV, attrs=ATTRS)
+    @pl.function(type=pl.FunctionType.{vector_type}, attrs=ATTRS)
     def vector(self, x, out):
 {vector}
     @pl.function(type=pl.FunctionType.Group)
@@ -40,7 +40,9 @@ class kernel:
 BOTH = "self.cube(x, out)\nself.vector(x, out)"
 
 
-def group_kernel(cube, vector, *, pipe=None, attrs=None, group=BOTH, main="self.both(x, out)"):
+def group_kernel(
+    cube, vector, *, pipe=None, attrs=None, group=BOTH, main="self.both(x, out)", vector_type="AIV"
+):
     """`pipe` has the options with which both functions set up a pipe, on their first lines. The
     cube's first line is line 5. `T` is the type of a [4, 8] tile."""
     bodies = {"cube": cube, "vector": vector, "group": group, "main": main}
@@ -48,5 +50,7 @@ def group_kernel(cube, vector, *, pipe=None, attrs=None, group=BOTH, main="self.
     if pipe:
         for name, side in (("cube", "aic"), ("vector", "aiv")):
             bodies[name] = f"pl.{side}_initialize_pipe({pipe})\n{bodies[name]}"
-    source = _PROGRAM.format(**{name: indent(body, " " * 8) for name, body in bodies.items()})
+    source = _PROGRAM.format(
+        vector_type=vector_type, **{name: indent(body, " " * 8) for name, body in bodies.items()}
+    )
     return define(source, ATTRS=attrs, T=pl.Tile[[4, 8], pl.FP32])

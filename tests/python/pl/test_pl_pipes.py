@@ -83,8 +83,9 @@ def test_a_stream_longer_than_the_pipe_keeps_its_order(slots, split):
         {"main": "pl.submit(self.both, x, out)"},
         {"main": "with pl.cluster():\n    self.cube(x, out)\n    self.vector(x, out)"},
         {"main": "for repeat in pl.range(2):\n    self.both(x, out)"},
+        {"vector_type": "InCore"},
     ],
-    ids=["vector first", "submitted", "cluster", "twice"],
+    ids=["vector first", "submitted", "cluster", "twice", "InCore"],
 )
 def test_ways_to_start_a_group(start):
     check(group_kernel(pushes(12), pops(12), pipe=TO_LANES, **start), X + 1)

@@ -23,8 +23,9 @@ from truetile.frontends.pl.annotations import (
     require_plain_view,
 )
 from truetile.frontends.pl.context import Context, KernelFunction
+from truetile.frontends.pl.groups import SIDE_NAMES
 from truetile.frontends.pl.language import Pl
-from truetile.frontends.pl.members import stage_member
+from truetile.frontends.pl.members import side_by_setup, stage_member
 from truetile.frontends.pl.ranks import call_on_rank, save_windows
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.values import Extent, Scalar, Tensor
@@ -65,7 +66,6 @@ class Function(Kernel, KernelFunction):
             raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
         self.kind = kind
-        self.side: str | None = None  # of a cube or a vector function: its type's name
         self.attrs: Any = {}
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
@@ -85,6 +85,14 @@ class Function(Kernel, KernelFunction):
     @property
     def name(self) -> str:
         return self.__name__
+
+    @cached_property
+    def side(self) -> str | None:
+        """Of a cube or a vector function."""
+        if self.kind is not Kind.CORE:
+            return None
+        declared = self.func_type.name
+        return declared if declared in SIDE_NAMES else side_by_setup(self.source.node)
 
     @cached_property
     def _signature(self) -> inspect.Signature:

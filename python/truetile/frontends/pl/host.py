@@ -11,7 +11,6 @@ from truetile.frontends.pl.compiled import Compiled, tensor_types
 from truetile.frontends.pl.distributed import DistributedCompiledProgram, OnRanks
 from truetile.frontends.pl.enums import FunctionType
 from truetile.frontends.pl.function import Function, Kind
-from truetile.frontends.pl.groups import SIDE_NAMES
 from truetile.frontends.pl.namespace import StandIn, refuse
 from truetile.kernel import Kernel
 from truetile.program import Program
@@ -120,9 +119,7 @@ def function(
 
     def decorate(body: Callable[..., Any], depth: int = 1) -> JITFunction:
         made = JITFunction(body, sys._getframe(depth).f_locals, kind)
-        if kind is Kind.CORE and getattr(type, "name", None) in SIDE_NAMES:
-            made.side, made.attrs = type.name, attrs or {}
-        made.func_type = type or FunctionType.Opaque
+        made.func_type, made.attrs = type or FunctionType.Opaque, attrs or {}
         return made
 
     return decorate if body is None else decorate(body, 2)

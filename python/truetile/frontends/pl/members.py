@@ -50,6 +50,13 @@ def stage_member(c: Context, name: str, side: str, attrs: Any, inline: Callable[
     return Unavailable(f"is computed by {name}, and stays on its core")
 
 
+def side_by_setup(function: ast.FunctionDef) -> str | None:
+    """An InCore function that sets up only one end of its pipes belongs to that side."""
+    names = {node.attr for node in ast.walk(function) if isinstance(node, ast.Attribute)}
+    sides = [side for side in PEER if f"{side.lower()}_initialize_pipe" in names]
+    return sides[0] if len(sides) == 1 else None
+
+
 def calls_both_sides(c: Context, body: list[ast.stmt]) -> bool:
     """Whether these statements of orchestration call a cube and a vector method themselves."""
     calls = (getattr(statement, "value", None) for statement in body)

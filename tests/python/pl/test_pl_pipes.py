@@ -227,7 +227,8 @@ def test_a_pop_has_the_valid_shape_of_its_annotation_and_not_of_the_push():
     cube = "pl.tpush_to_aiv(pl.set_validshape(x[0:4, :], 2, 2), split=1)"
     vector = """
     rows = pl.get_block_idx() + 3
-    t: pl.Tile[[4, 8], pl.FP32, pl.TileView([rows, 5])] = pl.tpop_from_aic(split=1)
+    view = pl.TileView([rows, 5], blayout=pl.TileLayout.col_major)
+    t: pl.Tile[[4, 8], pl.FP32, view] = pl.tpop_from_aic(split=1)
     pl.store(t, [0, 0], out)"""
     check(group_kernel(cube, vector, pipe=TO_LANES), X[:3, :5])
 

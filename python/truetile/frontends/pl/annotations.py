@@ -1,7 +1,7 @@
 """The objects that kernels are annotated with, and the parameters that they declare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partialmethod
 from typing import Any
 
@@ -130,6 +130,12 @@ class TileView:
     """The layout in a tile's annotation. Only a popped tile takes anything from it."""
 
     valid_shape: Sequence[Any] | None = None
+    _: KW_ONLY  # these change no value
+    blayout: Any = None
+    slayout: Any = None
+    fractal: Any = None
+    pad: Any = None
+    compact: Any = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from truetile.frontends.pl.annotations import (
     require_plain_view,
 )
 from truetile.frontends.pl.context import Context, KernelFunction
+from truetile.frontends.pl.enums import FunctionType
 from truetile.frontends.pl.groups import SIDE_NAMES
 from truetile.frontends.pl.language import Pl
 from truetile.frontends.pl.members import side_by_setup, stage_member
@@ -66,6 +67,7 @@ class Function(Kernel, KernelFunction):
             raise InputError(f"a kernel must be a function, not {type(function).__name__}")
         self.source = FunctionSource(function)
         self.kind = kind
+        self.func_type = FunctionType.Opaque
         self.attrs: Any = {}
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__

@@ -47,8 +47,6 @@ def compile_kernel(
 
 
 class JITFunction(Function, StandIn):
-    func_type = FunctionType.Opaque
-
     @cached_property
     def _cache(self) -> dict[Hashable, Compiled]:
         """The last call with each set of argument types, which upstream's tests look at. No call

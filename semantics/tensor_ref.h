@@ -28,9 +28,9 @@ decltype(auto) WithWord(int64_t size, Visit&& visit) {
 }
 
 inline Bits LoadBits(const std::byte* address, DType type) {
-  return WithWord(ByteSize(type), [address](auto word) -> Bits {
+  return WithWord(ByteSize(type), [address, type](auto word) -> Bits {
     std::memcpy(&word, address, sizeof word);
-    return word;
+    return sizeof word == 1 ? word & AllOnes(type) : word;
   });
 }
 

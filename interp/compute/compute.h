@@ -61,7 +61,7 @@ bool Sort(const TileCall& call);
 bool Merge(const TileCall& call);
 
 // f32 holds every value of a narrower float, and i32 every value of a narrower integer. Ops on
-// those dtypes run in the wide one.
+// those dtypes run in the wide one, if a kernel can narrow the result.
 DType WideDType(DType dtype);
 Plane Widen(const Plane& x, const TileCall& call);
 // Rounds to nearest even, or wraps.

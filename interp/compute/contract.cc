@@ -1,5 +1,6 @@
 // Contraction, through the matmul kernels.
 #include <algorithm>
+#include <cmath>
 
 #include "interp/compute/compute.h"
 #include "interp/tiles/layout.h"
@@ -11,6 +12,20 @@ Plane WithDenseRows(Plane x, Pool& pool) {
   return HasDenseRows(x) ? std::move(x) : DenseCopy(x, pool);
 }
 
+// Makes an f64 operand f32 if that changes no value. A scaled product is written in f64, which no
+// scale can overflow, and nearly always fits.
+void NarrowIfExact(Plane& x, const TileCall& whole) {
+  if (x.dtype != DType::kF64 || x.shape.Count() == 0) return;
+  const Plane wide = MakeDense(x, whole.pool);
+  Plane narrow = Plane::New(DType::kF32, x.shape, whole.pool);
+  Narrow(wide, narrow, whole);
+  const auto* const doubles = reinterpret_cast<const double*>(wide.data);
+  const bool is_exact =
+      std::equal(doubles, doubles + x.shape.Count(), reinterpret_cast<const float*>(narrow.data),
+                 [](double a, double b) { return a == b || std::isnan(a); });
+  if (is_exact) x = std::move(narrow);
+}
+
 }  // namespace
 
 bool Contract(const TileCall& call) {
@@ -19,15 +34,21 @@ bool Contract(const TileCall& call) {
   Plane x = call.in(0);
   Plane y = call.in(1);
   const bool is_float = IsFloat(x.dtype);
-  const bool widens = x.dtype != y.dtype || call.kernels->matmul[x.dtype] == nullptr;
-  const DType dtype = widens ? WideDType(x.dtype) : x.dtype;
-  const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
-  if (kernel == nullptr || (widens && WideDType(y.dtype) != dtype) || depth == 0 ||
-      depth > simd::kMaxDepth || call.dtypes[0] != (is_float ? DType::kF32 : DType::kI32)) {
+  if (depth == 0 || depth > simd::kMaxDepth ||
+      call.dtypes[0] != (is_float ? DType::kF32 : DType::kI32)) {
     return false;
   }
   x.shape[last] = y.shape[last - 1] = depth;
   x.shape[0] = std::min(x.shape[0], call.rows);
+  TileCall whole = call;
+  whole.rows = std::numeric_limits<int64_t>::max();
+  NarrowIfExact(x, whole);
+  NarrowIfExact(y, whole);
+
+  const bool widens = x.dtype != y.dtype || call.kernels->matmul[x.dtype] == nullptr;
+  const DType dtype = widens ? WideDType(x.dtype) : x.dtype;
+  const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
+  if (kernel == nullptr || (widens && WideDType(y.dtype) != dtype)) return false;
 
   // When b is a transposed weight, the transposed product is computed, so that only the small
   // operand is rearranged. The result keeps that layout, which suits the next accumulation.
@@ -40,8 +61,6 @@ bool Contract(const TileCall& call) {
   x = WithDenseRows(oriented(x), call.pool);
   y = WithDenseRows(oriented(y), call.pool);
   if (widens) {
-    TileCall whole = call;
-    whole.rows = std::numeric_limits<int64_t>::max();
     x = Widen(x, whole);
     y = Widen(y, whole);
   }

@@ -105,7 +105,8 @@ bool MapInWideDType(const TileCall& call, const MapArgs& args) {
 }  // namespace
 
 DType WideDType(DType dtype) {
-  if (ByteSize(dtype) >= 4 || dtype == DType::kBool) return dtype;
+  const bool narrows_slowly = Info(dtype).bits < 8 || Info(dtype).is_power_of_two;
+  if (ByteSize(dtype) >= 4 || dtype == DType::kBool || narrows_slowly) return dtype;
   return IsFloat(dtype) ? DType::kF32 : DType::kI32;
 }
 

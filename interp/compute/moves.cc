@@ -29,6 +29,7 @@ bool Bitcast(const TileCall& call) {
 }
 
 bool Iota(const TileCall& call) {
+  if (Info(call.dtypes[0]).bits < 8) return false;
   const int64_t axis = call.op.get("axis");
   const Dims line = Dims::Filled(call.shape.rank(), 1).With(axis, call.shape[axis]);
   Plane& out = call.out() = Plane::New(call.dtypes[0], line, call.pool);

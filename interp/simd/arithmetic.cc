@@ -151,7 +151,7 @@ void Install(Kernels& kernels) {
   InstallUnary<kI32, kAbs>(kernels, {kI32});
   for (size_t i = 0; i < kDTypes.size(); ++i) {
     MapKernel& select = kernels.map[kSelect].entries[i];
-    if (kDTypes[i].bits == 8) select = SelectLanes<uint8_t>;
+    if (kDTypes[i].bits <= 8) select = SelectLanes<uint8_t>;
     if (kDTypes[i].bits == 16) select = SelectLanes<uint16_t>;
     if (kDTypes[i].bits == 32) select = SelectLanes<uint32_t>;
   }

@@ -224,6 +224,27 @@ bool NarrowFromF64(const MapArgs& args) {
   return true;
 }
 
+// `To` holds every value of `From`, and none of those is infinite, so no option matters.
+template <DType From, DType To>
+bool WidenByTable(const MapArgs& args) {
+  static const auto kTable = [] {
+    std::array<uint32_t, 256> table{};
+    for (Bits byte = 0; byte < table.size(); ++byte) {
+      table[byte] = static_cast<uint32_t>(Round(Decode(From, byte & AllOnes(From)), To));
+    }
+    return table;
+  }();
+  Map<kWidth, uint32_t, uint8_t>(args, [](uint32_t* out, const uint8_t* in) HWY_ATTR {
+    for (int64_t i = 0; i < kWidth; ++i) out[i] = kTable[in[i]];
+  });
+  return true;
+}
+
+template <DType To, DType... From>
+void InstallTables(Kernels& kernels) {
+  ((kernels.cast[From][To] = WidenByTable<From, To>), ...);
+}
+
 template <DType... Narrow>
 void InstallNarrowFloats(Kernels& kernels) {
   ((kernels.cast[Narrow][DType::kF32] = WidenFloat<Narrow>), ...);
@@ -247,6 +268,8 @@ void Install(Kernels& kernels) {
   InstallNarrowFloats<kF8E4M3, kF8E5M2, kF16, kBF16>(kernels);
   InstallFromIntegers<kBool, kI8, kU8, kI16, kU16, kI32, kU32>(kernels);
   InstallToIntegers<kI8, kU8, kI16, kU16, kI32, kU32>(kernels);
+  InstallTables<kF32, kI4, kU4, kF4E2M1, kF8E8M0>(kernels);
+  InstallTables<kI32, kI4, kU4>(kernels);
   for (const DType wide : {kIndex, kI64}) {
     kernels.cast[kI32][wide] = WidenToI64;
     kernels.cast[wide][kI32] = NarrowFromI64;

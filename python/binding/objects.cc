@@ -106,13 +106,13 @@ Bits Handle::AsElement(DType dtype) const {
       Fail(ErrorKind::kBadArgument, "an integer does not fit in 64 bits");
     }
   }
-  const Bits bits = Round(value, dtype);
-  if (IsFloat(dtype)) return bits;
-  if (PyObject_RichCompareBool(object_, ElementToPython(dtype, bits).get(), Py_EQ) != 1) {
+  const std::optional<Bits> bits = RoundLiteral(value, dtype);
+  if (!bits || (!IsFloat(dtype) && PyObject_RichCompareBool(
+                                       object_, ElementToPython(dtype, *bits).get(), Py_EQ) != 1)) {
     Fail(ErrorKind::kBadArgument, Handle(Own(PyObject_Repr(object_)).get()).Text(),
          " is not a value of ", dtype);
   }
-  return bits;
+  return *bits;
 }
 
 }  // namespace truetile::python

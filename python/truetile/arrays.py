@@ -1,4 +1,4 @@
-"""Callers' tensors and scalars as NumPy arrays. A tensor is never copied on the way in."""
+"""Callers' tensors and scalars as NumPy arrays. Only packed FP4 is copied on the way in."""
 
 import ctypes
 import hashlib
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from truetile import _core, dtypes
+from truetile import _core, dtypes, nibbles
 from truetile.errors import InputError, from_core
 
 if TYPE_CHECKING:
@@ -26,8 +26,28 @@ def is_tensor(value: object) -> bool:
     return isinstance(value, np.ndarray) or is_torch_tensor(value)
 
 
+def is_packed(value: Any) -> bool:
+    return is_torch_tensor(value) and _torch_name(value) == nibbles.FP4_PAIR
+
+
+def _torch_name(tensor: "torch.Tensor") -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
 def as_array(value: Any) -> Array:
-    """An array that shares the memory of a NumPy or torch tensor."""
+    """The elements of a NumPy or torch tensor, in its own memory unless it is packed."""
+    memory = memory_of(value)
+    return nibbles.unpack(memory, nibbles.FP4) if is_packed(value) else memory
+
+
+def write_back(value: Any, array: Array) -> None:
+    """Gives a tensor the changes to what `as_array` made of it."""
+    if is_packed(value):
+        memory_of(value)[...] = nibbles.fp4_pairs(array, "torch")
+
+
+def memory_of(value: Any) -> Array:
+    """An array that shares the memory of a NumPy or torch tensor: of bytes, if that is packed."""
     if is_torch_tensor(value):
         value = _from_torch(value)
     if not isinstance(value, np.ndarray):
@@ -44,9 +64,10 @@ def _from_torch(tensor: "torch.Tensor") -> Array:
         raise InputError(
             f"a plain CPU tensor is needed, not a {tensor.layout} one on {tensor.device}"
         )
-    name = str(tensor.dtype).removeprefix("torch.")
+    name = "uint8" if is_packed(tensor) else _torch_name(tensor)
     dtype = next((dtype for dtype in dtypes.FROM_NUMPY if dtype.name == name), None)
-    if dtype is None:
+    # torch's int4 and uint4 are only names, with no defined storage.
+    if dtype is None or dtypes.FROM_NUMPY[dtype] in dtypes.NIBBLES:
         raise InputError(f"the dtype {tensor.dtype} is not one that kernels use")
     # torch hands NumPy only the dtypes that both have, so the elements cross as integers.
     return tensor.detach().view(getattr(torch, f"int{8 * dtype.itemsize}")).numpy().view(dtype)
@@ -54,14 +75,31 @@ def _from_torch(tensor: "torch.Tensor") -> Array:
 
 def to_torch(array: Array) -> "torch.Tensor":
     """A torch tensor that shares the memory of a writable array."""
+    if nibbles.holds_nibbles(array):
+        raise InputError(f"torch cannot share the memory of an array of {array.dtype}")
+    return _torch_view(array, array.dtype.name)
+
+
+def to_torch_or_packed(array: Array) -> "torch.Tensor":
+    """As `to_torch`, but FP4 gives a packed copy."""
+    if nibbles.holds_nibbles(array):
+        return _torch_view(nibbles.fp4_pairs(array, "torch"), nibbles.FP4_PAIR)
+    return to_torch(array)
+
+
+def _torch_view(array: Array, name: str) -> "torch.Tensor":
     import torch
 
-    integers = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
-    return integers.view(getattr(torch, array.dtype.name))
+    if not hasattr(torch, name):
+        raise InputError(f"torch {torch.__version__} has no dtype {name}")
+    return torch.from_numpy(array.view(f"int{8 * array.itemsize}")).view(getattr(torch, name))
 
 
 def element_bytes(array: Array) -> memoryview:
-    """The elements in row-major order. A contiguous array is not copied."""
+    """The elements in row-major order, as a device holds them. Those of a contiguous array are
+    not copied, unless they have 4 bits."""
+    if nibbles.holds_nibbles(array):
+        return nibbles.pack(array).data
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from truetile import _core, dtypes
-from truetile.arrays import Array
+from truetile.arrays import Array, is_packed, memory_of
 from truetile.errors import InputError, from_core
 from truetile.externals import EXTERNALS, HostFunction
 from truetile.findings import Finding, Location, without_repeats
@@ -30,7 +30,7 @@ class Run:
     """One call of a kernel."""
 
     program: "Program"
-    outputs: dict[str, Array]  # these share the memory of the arguments
+    outputs: dict[str, Array]  # these share the memory of the arguments, unless those are packed
     findings: list[Finding]
     seconds: float
     _unwritten: dict[str, bytes] = field(repr=False)
@@ -93,14 +93,17 @@ class Program:
     def bind(self, given: Mapping[str, Any]) -> dict[str, Array]:
         """Checks a call's arguments, and gives them as arrays."""
         arrays = check_arguments(self.parameters, given)
+        memory = arrays | {
+            name: memory_of(given[name]) for name in arrays if is_packed(given[name])
+        }
         for parameter in self.parameters:
             if parameter.name not in arrays:
                 raise parameter.reject(f"no argument is given for {parameter.name}")
             if parameter.name in self._may_write:
-                _require_writable(parameter, arrays[parameter.name])
+                _require_writable(parameter, memory[parameter.name])
         for first, second in combinations(self.parameters, 2):
             is_written = first.name in self._may_write or second.name in self._may_write
-            if is_written and np.shares_memory(arrays[first.name], arrays[second.name]):
+            if is_written and np.shares_memory(memory[first.name], memory[second.name]):
                 raise second.reject(
                     f"the arguments for {first.name} and {second.name} share memory, and the "
                     "kernel writes one of them; pass a copy"

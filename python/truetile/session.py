@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from truetile import dtypes
-from truetile.arrays import Array, is_torch_tensor, to_torch
+from truetile import dtypes, nibbles
+from truetile.arrays import Array, is_torch_tensor, to_torch_or_packed, write_back
 from truetile.errors import KernelError, KernelWarning
 from truetile.findings import Finding
 from truetile.kernel import Kernel
@@ -57,6 +57,8 @@ class Session:
         for listener in self.listeners:
             listener.before_run(program, arrays)
         run = program.execute(arrays, self.options)
+        for name, output in run.outputs.items():
+            write_back(given[name], output)
         self.report(run.findings)
         for listener in self.listeners:
             listener.after_run(run)
@@ -72,7 +74,9 @@ class Session:
             for parameter in program.parameters:
                 if parameter.direction == "out" and parameter.name not in given:
                     zeros = new_zeros(parameter)
-                    arguments[parameter.name] = to_torch(zeros) if uses_torch else zeros
+                    fits_torch = nibbles.can_pair(zeros) or not nibbles.holds_nibbles(zeros)
+                    is_torch = uses_torch and fits_torch
+                    arguments[parameter.name] = to_torch_or_packed(zeros) if is_torch else zeros
         return arguments
 
     @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from truetile import dtypes
+from truetile import dtypes, nibbles
 from truetile.arrays import Array, as_array, scalar_array
 from truetile.errors import InputError, KernelError
 from truetile.findings import Finding, Location
@@ -96,4 +96,6 @@ def check_argument(parameter: Parameter, value: Any, extents: dict[str, int]) ->
             raise InputError(mismatch)
         if isinstance(wanted, str) and extents.setdefault(wanted, extent) != extent:
             raise InputError(f"{mismatch} with {wanted} = {extents[wanted]}")
+    if parameter.direction != "out":
+        nibbles.require_one_a_byte(array)
     return array

@@ -61,7 +61,7 @@ Bits Minimum(DType type, Bits a, Bits b) {
 }
 
 Bits Lowest(DType type) {
-  if (IsFloat(type)) return SignBit(type) | Highest(type);
+  if (IsFloat(type)) return Info(type).is_power_of_two ? 0 : SignBit(type) | Highest(type);
   return IsSigned(type) ? SignBit(type) : 0;
 }
 

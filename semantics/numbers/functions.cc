@@ -27,7 +27,7 @@ class WideFloat {
   mpfr_ptr get() { return value_; }
 
   // `ternary` is what MPFR returned when it rounded this value toward zero.
-  Bits RoundTo(DType type, int ternary) {
+  Exact Take(int ternary) {
     Exact exact{.negative = mpfr_signbit(value_) != 0};
     if (mpfr_nan_p(value_) != 0) {
       exact.kind = Exact::Kind::kNaN;
@@ -39,7 +39,7 @@ class WideFloat {
       mpfr_set_exp(value_, kPrecision);
       exact.magnitude = mpfr_get_uj(value_, MPFR_RNDZ) | uintmax_t{ternary != 0};
     }
-    return Round(exact, type);
+    return exact;
   }
 
  private:
@@ -60,13 +60,13 @@ Bits Evaluate(Function function, DType type, Bits x) {
       mpfr_sqrt, ReciprocalRoot, mpfr_exp, mpfr_log, mpfr_sin, mpfr_cos, mpfr_tanh, mpfr_erf};
   WideFloat value(type, x);
   const MpfrFunction evaluate = kFunctions[static_cast<size_t>(function)];
-  return value.RoundTo(type, evaluate(value.get(), value.get(), MPFR_RNDZ));
+  return Round(value.Take(evaluate(value.get(), value.get(), MPFR_RNDZ)), type);
 }
 
 Bits Power(DType type, Bits base, Bits exponent) {
   WideFloat value(type, base);
   WideFloat power(type, exponent);
-  return value.RoundTo(type, mpfr_pow(value.get(), value.get(), power.get(), MPFR_RNDZ));
+  return Round(value.Take(mpfr_pow(value.get(), value.get(), power.get(), MPFR_RNDZ)), type);
 }
 
 std::optional<Bits> ParseFloat(DType type, const std::string& text) {
@@ -74,7 +74,7 @@ std::optional<Bits> ParseFloat(DType type, const std::string& text) {
   char* end = nullptr;
   const int ternary = mpfr_strtofr(value.get(), text.c_str(), &end, 0, MPFR_RNDZ);
   if (text.empty() || end != text.c_str() + text.size()) return std::nullopt;
-  return value.RoundTo(type, ternary);
+  return RoundLiteral(value.Take(ternary), type);
 }
 
 }  // namespace truetile

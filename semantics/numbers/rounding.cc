@@ -43,22 +43,32 @@ bool OverflowsToInfinity(Rounding mode, bool negative) {
          mode == (negative ? Rounding::kDown : Rounding::kUp);
 }
 
+bool IsAtMostZero(const Exact& value) {
+  if (value.kind == Exact::Kind::kNaN) return false;
+  return value.negative || (value.kind == Exact::Kind::kFinite && value.magnitude == 0);
+}
+
 Bits RoundToFloat(const Exact& value, DType type, Rounding mode, Overflow overflow) {
+  const DTypeInfo& info = Info(type);
   const FloatFormat format = Format(type);
+  const bool saturates = overflow == Overflow::kSaturate || !info.has_nan;
   if (value.kind == Exact::Kind::kNaN) return format.quiet_nan;
+  if (info.is_power_of_two && IsAtMostZero(value)) return saturates ? 0 : format.quiet_nan;
   const Bits sign = value.negative ? SignBit(type) : 0;
   if (value.kind == Exact::Kind::kFinite) {
     if (value.magnitude == 0) return sign;
     const int64_t binade =
         std::max<int64_t>(value.exponent + BitWidth(value.magnitude) - 1, format.min_exponent);
     // The leading bit adds one to the exponent field, and so does a carry out of the fraction.
-    const Uint128 encoding = (Uint128(binade - format.min_exponent) << format.fraction_bits) +
-                             RoundToUnits(value, binade - format.fraction_bits, mode);
+    Uint128 encoding = (Uint128(binade - format.min_exponent) << format.fraction_bits) +
+                       RoundToUnits(value, binade - format.fraction_bits, mode);
+    // There is no code for zero, so the least power takes its place.
+    if (info.is_power_of_two && encoding > 0) --encoding;
     if (encoding <= format.largest) return sign | static_cast<Bits>(encoding);
     if (!OverflowsToInfinity(mode, value.negative)) return sign | format.largest;
   }
-  if (overflow == Overflow::kSaturate) return sign | format.largest;
-  return Info(type).has_infinity ? sign | format.beyond_largest : format.quiet_nan;
+  if (saturates) return sign | format.largest;
+  return info.has_infinity ? sign | format.beyond_largest : format.quiet_nan;
 }
 
 Bits RoundToInteger(const Exact& value, DType type, Rounding mode, Overflow overflow) {
@@ -91,6 +101,9 @@ Exact Decode(DType type, Bits bits) {
     const bool infinite = Info(type).has_infinity && encoding == format.beyond_largest;
     return {.kind = infinite ? Exact::Kind::kInfinite : Exact::Kind::kNaN, .negative = negative};
   }
+  if (Info(type).is_power_of_two) {
+    return {.magnitude = 1, .exponent = static_cast<int64_t>(encoding) + format.min_exponent};
+  }
   const Bits binades = std::max<Bits>(encoding >> format.fraction_bits, 1) - 1;
   return {.negative = negative,
           .magnitude = encoding - (binades << format.fraction_bits),
@@ -101,6 +114,12 @@ Bits Round(const Exact& value, DType type, Rounding mode, Overflow overflow) {
   if (type == DType::kBool) return Bits{value.kind != Exact::Kind::kFinite || value.magnitude != 0};
   return IsFloat(type) ? RoundToFloat(value, type, mode, overflow)
                        : RoundToInteger(value, type, mode, overflow);
+}
+
+std::optional<Bits> RoundLiteral(const Exact& value, DType type) {
+  const bool is_missing = (value.kind == Exact::Kind::kNaN && !Info(type).has_nan) ||
+                          (Info(type).is_power_of_two && IsAtMostZero(value));
+  return is_missing ? std::nullopt : std::optional(Round(value, type));
 }
 
 double ToDouble(DType type, Bits bits) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "semantics/dtype.h"
 
@@ -20,7 +21,7 @@ enum class Rounding : uint8_t {
 };
 
 enum class Overflow : uint8_t {
-  kNatural,   // integers wrap; floats follow IEEE 754, with NaN for an infinity they lack
+  kNatural,   // integers wrap; floats follow IEEE 754, with NaN for a value that they lack
   kSaturate,  // the nearest finite value
 };
 
@@ -40,14 +41,16 @@ struct FloatFormat {
   int min_exponent;  // of the smallest normal number
   Bits largest;
   Bits beyond_largest;  // infinity, or NaN where there is none
-  Bits quiet_nan;       // the canonical one
+  Bits quiet_nan;       // the canonical one, or the largest value where there is none
 };
 
 constexpr FloatFormat Format(DType type) {
   const DTypeInfo& info = Info(type);
+  if (info.is_power_of_two) return {0, -127, 0xFE, 0xFF, 0xFF};
   const int exponent_bits = info.bits - 1 - info.fraction_bits;
   const int min_exponent = 2 - (1 << (exponent_bits - 1));
   const Bits ones = SignBit(type) - 1;
+  if (!info.has_nan) return {info.fraction_bits, min_exponent, ones, ones + 1, ones};
   if (!info.has_infinity) return {info.fraction_bits, min_exponent, ones - 1, ones, ones};
   const Bits infinity = ones >> info.fraction_bits << info.fraction_bits;
   const Bits quiet = Bits{1} << (info.fraction_bits - 1);
@@ -59,6 +62,10 @@ Exact Decode(DType type, Bits bits);
 // To an integer type NaN gives 0, and so does an infinity that wraps. To bool, nonzero is true.
 Bits Round(const Exact& value, DType type, Rounding mode = Rounding::kNearestEven,
            Overflow overflow = Overflow::kNatural);
+
+// Rounds a constant. Gives nothing for a kind of value that a float dtype lacks: NaN, or zero and
+// below.
+std::optional<Bits> RoundLiteral(const Exact& value, DType type);
 
 // Every float dtype fits a double exactly.
 double ToDouble(DType type, Bits bits);

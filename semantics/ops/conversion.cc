@@ -11,12 +11,16 @@ Bits Cast(ElementArgs& e) {
   static const Fault kNoInteger{codes::kInvalidCast, Severity::kWarning,
                                 "a NaN, or an infinity that would wrap, is cast to an integer; "
                                 "the result is 0 here, and a device may differ"};
+  static const Fault kNoNaN{codes::kInvalidCast, Severity::kWarning,
+                            "a NaN is cast to a float that has none; the result is its largest "
+                            "value here, and a device may differ"};
   const auto to = e.op.get<DType>("to");
   const auto overflow = e.op.get<Overflow>("overflow");
   const Exact value = Decode(e.type, e.in[0]);
   const bool wraps_infinity =
       value.kind == Exact::Kind::kInfinite && overflow == Overflow::kNatural;
   if (IsInteger(to) && (value.kind == Exact::Kind::kNaN || wraps_infinity)) e.fault = &kNoInteger;
+  if (!Info(to).has_nan && value.kind == Exact::Kind::kNaN) e.fault = &kNoNaN;
   return Round(value, to, e.op.get<Rounding>("round"), overflow);
 }
 
@@ -30,7 +34,9 @@ std::vector<OpDef> Conversion() {
                "On natural overflow an integer wraps, and a float does as IEEE 754 says for the "
                "mode, with NaN in place of an infinity that the dtype lacks. Saturation gives the "
                "nearest finite value, for an infinity too. To an integer, a NaN or a wrapping "
-               "infinity gives 0 and a finding. To bool, anything but zero is true.",
+               "infinity gives 0 and a finding. To bool, anything but zero is true. "
+               "[semantics.md](semantics.md#the-microscaling-floats) has the rules for the floats "
+               "that lack NaN or zero.",
        .operands = {{"a", Role::kData}},
        .attributes = {DTypeAttribute("to"),
                       {"round",

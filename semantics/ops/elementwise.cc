@@ -79,6 +79,7 @@ Bits Shifting(ElementArgs& e) {
 }
 
 Bits Negate(ElementArgs& e) {
+  if (Info(e.type).is_power_of_two) return Format(e.type).quiet_nan;
   return IsFloat(e.type) ? e.in[0] ^ SignBit(e.type) : Subtract(e.type, 0, e.in[0]);
 }
 
@@ -156,7 +157,8 @@ std::vector<OpDef> Elementwise() {
       Binary("shr", kIntegers,
              "a shifted right by b, keeping its sign. A b outside [0, width) is a finding.",
              Shifting<false>),
-      Unary("neg", kNumbers, "-a. Of a float only the sign bit changes.", Negate),
+      Unary("neg", kNumbers, "-a. Of a float only the sign bit changes; without one, it is NaN.",
+            Negate),
       Unary("abs", kNumbers, "The magnitude of a. Of a float only the sign bit changes.", Absolute),
       Unary("not", kBitwise, "The complement of an integer, or the opposite of a bool.",
             [](ElementArgs& e) {

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from truetile.arrays import Array
 from truetile.errors import InputError
 from truetile.inputs.extents import name_extents, open_extents, settle
 from truetile.inputs.seeded import seeded_input
@@ -13,11 +12,12 @@ from truetile.signature import Parameter, check_arguments
 
 def complete_inputs(
     parameters: Sequence[Parameter], given: Mapping[str, Any], dims: Mapping[str, int], seed: int
-) -> dict[str, Array]:
+) -> dict[str, Any]:
     """An argument for each parameter: the given one, zeros for an Out, or else a seeded one."""
     parameters = name_extents(parameters, dims)
     extents = dict(dims)
-    arguments = check_arguments(parameters, given, extents)
+    check_arguments(parameters, given, extents)
+    arguments = dict(given)
     missing = [settle(p, extents) for p in parameters if p.name not in given]
     _require_types(missing)
     for parameter in missing:

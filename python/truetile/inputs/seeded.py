@@ -11,6 +11,8 @@ from truetile.signature import Parameter
 
 _CHUNK_ELEMENTS = 1 << 20  # part of the definition: another size gives other values
 _INTEGER_LIMIT = 8  # integer tensors are often indices or lengths
+# Values from -1 to 1 would reach few codes of the first, and often be NaN in the second.
+_CODES = {"f4e2m1fn": range(16), "f8e8m0fnu": range(124, 132)}
 
 
 def seeded_input(parameter: Parameter, seed: int) -> Array:
@@ -30,6 +32,9 @@ def _values(parameter: Parameter, words: Array) -> Array:
     if parameter.dtype in dtypes.INTEGERS:
         # 1 serves as a count, an offset and a divisor.
         return np.ones_like(words) if parameter.is_scalar else words % _INTEGER_LIMIT
+    if parameter.dtype in _CODES and not parameter.is_scalar:
+        codes = np.array(_CODES[parameter.dtype], np.uint8).view(dtypes.NUMPY[parameter.dtype])
+        return codes.take(words % codes.size)
     # Each step is exact in f32, so storing the value is its only rounding.
     if parameter.is_scalar:
         return (words >> 9).astype(np.float32) * np.float32(2**-24) + np.float32(0.5)

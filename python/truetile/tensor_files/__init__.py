@@ -1,4 +1,4 @@
-"""Tensors in files. The suffix names the format, and every dtype fits in every format."""
+"""Tensors in files. The suffix names the format."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,7 @@
 """NumPy's .npy files.
 
-The format has no bf16 or fp8: np.save writes them as nameless bytes, or so that np.load fails.
-We write their bits as a record with one field, whose name is the dtype's.
+The format has none of ml_dtypes' types: np.save writes them as nameless bytes, or so that np.load
+fails. We write their bits as a record with one field, whose name is the dtype's.
 """
 
 from pathlib import Path
@@ -23,11 +23,12 @@ _FROM_RECORD = {record: dtype for dtype, record in _RECORDS.items()}
 
 
 def write(path: Path, name: str, array: Array) -> None:
-    header = header_data_from_array_1_0(array.view(_RECORDS.get(array.dtype, array.dtype)))
+    stored = array.view(_RECORDS.get(array.dtype, array.dtype))
+    header = header_data_from_array_1_0(stored)
     # Not np.save, which overlooks a full disk when it flushes its last bytes.
     with path.open("wb") as file:
         write_array_header_1_0(file, header)
-        file.write(element_bytes(array))
+        file.write(element_bytes(stored))
 
 
 def read(path: Path, parameter: Parameter) -> Array:

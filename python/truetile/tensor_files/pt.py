@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from truetile.arrays import Array, as_array, to_torch
+from truetile.arrays import Array, as_array, to_torch_or_packed
 from truetile.errors import InputError
 
 
@@ -19,7 +19,7 @@ def write(path: Path, name: str, array: Array) -> None:
     import torch
 
     # The tensor's storage is just this array, even if that is a view of something larger.
-    tensor = to_torch(np.require(array, requirements="W"))
+    tensor = to_torch_or_packed(np.require(array, requirements="W"))
     try:
         with path.open("wb") as file:
             torch.save(tensor, file)

@@ -1,27 +1,31 @@
 """.safetensors files."""
 
 import json
-import math
 from pathlib import Path
 
-import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors import SafetensorError, TensorSpec, safe_open, serialize_file
 
-from truetile import dtypes
+from truetile import dtypes, nibbles
 from truetile.arrays import Array
 from truetile.errors import InputError
+from truetile.tensor_files.raw import read_elements
 
-_FP8_CODES = {"f8e4m3fn": "F8_E4M3", "f8e5m2": "F8_E5M2"}
-_DTYPES = {_FP8_CODES.get(name, name.upper()): dtype for dtype, name in dtypes.FROM_NUMPY.items()}
+_CODES = {"f4e2m1fn": "F4", "f8e4m3fn": "F8_E4M3", "f8e5m2": "F8_E5M2", "f8e8m0fnu": "F8_E8M0"}
+_DTYPES = {_CODES.get(name, name.upper()): dtype for dtype, name in dtypes.FROM_NUMPY.items()}
 
 
 def write(path: Path, name: str, array: Array) -> None:
+    dtype = array.dtype.name
+    if nibbles.holds_nibbles(array):
+        array, dtype = nibbles.fp4_pairs(array, "a .safetensors file"), nibbles.FP4_PAIR
+    spec = TensorSpec(
+        dtype=dtype, shape=array.shape, data_ptr=array.ctypes.data, data_len=array.nbytes
+    )
     # The library makes its files private, whatever the umask.
     path.touch()
     mode = path.stat().st_mode
     try:
-        save_file({name: array}, path)
+        serialize_file({name: spec}, path)
     except SafetensorError as error:
         raise OSError(str(error)) from None
     path.chmod(mode)
@@ -42,9 +46,9 @@ def read(path: Path) -> dict[str, Array]:
             code, shape = header[name]["dtype"], header[name]["shape"]
             if code not in _DTYPES:
                 raise InputError(f"the dtype of {name}, {code}, is not one that kernels use")
-            file.seek(start + header[name]["data_offsets"][0])
+            offset = start + header[name]["data_offsets"][0]
             try:
-                tensors[name] = np.fromfile(file, _DTYPES[code], math.prod(shape)).reshape(shape)
+                tensors[name] = read_elements(path, offset, _DTYPES[code], shape)
             except ValueError:
                 raise InputError(f"no array can have the shape of {name}, {shape}") from None
     return tensors

@@ -75,7 +75,8 @@ Array RandomArray(Random& random, DType dtype, const Dims& shape) {
   const int scale = random.Pick({1, 1, 3, 3, 6, 8, 16, 32, 64, 127, -12, -70, -126});
   return Array::Of(dtype, shape, [&](const Dims& /*at*/) -> Bits {
     if (dtype == DType::kBool) return random.Below(2);
-    return Element(random, dtype, has_outliers && random.OneIn(40) ? any_style() : style, scale);
+    const Style own = has_outliers && random.OneIn(40) ? any_style() : style;
+    return Element(random, dtype, own, scale) & AllOnes(dtype);
   });
 }
 

@@ -100,7 +100,7 @@ Tile Cast(TileWriter& w, Name op, const Tile& x) {
 
 Tile Bitcast(TileWriter& w, Name op, const Tile& x) {
   const DType to =
-      PickDType(w, [&](DType t) { return IsNumber(t) && ByteSize(t) == ByteSize(x.dtype); });
+      PickDType(w, [&](DType t) { return IsNumber(t) && Info(t).bits == Info(x.dtype).bits; });
   return Map(w, StrCat(op, ' ', x.name, " to=", to), to, x, x);
 }
 

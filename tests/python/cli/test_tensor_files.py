@@ -23,7 +23,7 @@ def path(request, monkeypatch):
     return Path(f"x.{request.param}")
 
 
-@pytest.mark.parametrize("dtype", dtypes.FROM_NUMPY.values())
+@pytest.mark.parametrize("dtype", sorted(set(dtypes.FROM_NUMPY.values()) - dtypes.NIBBLES))
 def test_every_bit_pattern_comes_back(path, dtype):
     patterns = np.arange(256) % (2 if dtype == "bool" else 256)
     whole = patterns.astype(np.uint8).view(dtypes.NUMPY[dtype]).reshape(4, -1)
@@ -33,6 +33,46 @@ def test_every_bit_pattern_comes_back(path, dtype):
         back = read_tensor(path, Parameter("x", False, dtype, array.shape))
         assert (back.dtype, back.shape) == (array.dtype, array.shape)
         assert back.tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize("dtype", sorted(dtypes.NIBBLES))
+def test_4_bit_elements_come_back_or_are_refused_by_name(path, dtype):
+    whole = (np.arange(48, dtype=np.uint8) % 16).view(dtypes.NUMPY[dtype]).reshape(4, 12)
+    for array in (whole, whole.T, whole[::-1, ::2], whole[:0], whole[:3, :5], whole[1, 1, ...]):
+        is_pairs = dtype == "f4e2m1fn" and array.ndim and array.shape[-1] % 2 == 0
+        if path.suffix in (".pt", ".safetensors") and not is_pairs:
+            with pytest.raises(InputError, match=rf"cannot hold {dtype}\["):
+                write_tensor(path, "x", array)
+            continue
+        write_tensor(path, "x", array)
+        back = read_tensor(path, Parameter("x", False, dtype, array.shape))
+        assert (back.dtype, back.shape) == (array.dtype, array.shape)
+        assert back.tobytes() == array.tobytes()
+
+
+def test_a_raw_file_packs_4_bit_elements_and_its_size_settles_an_extent():
+    write_tensor(Path("x.bin"), "x", np.array([[1, -2, 3], [4, 5, -8], [7, 0, -1]], "int4"))
+    assert Path("x.bin").read_bytes() == bytes([0xE1, 0x43, 0x85, 0x07, 0x0F])
+    assert read_tensor(Path("x.bin"), Parameter("x", False, "i4", ("N", 3))).shape == (3, 3)
+    with pytest.raises(InputError, match="a multiple of 2"):
+        read_tensor(Path("x.bin"), Parameter("x", False, "i4", ("N", 4)))
+
+
+@pytest.mark.parametrize(
+    ("ours", "values", "theirs", "codes"),
+    [
+        ("float4_e2m1fn", [0.5, -6, 1.5, 2], "float4_e2m1fn_x2", [0xF1, 0x43]),
+        ("float8_e8m0fnu", [0.25, 8], "float8_e8m0fnu", [125, 130]),
+    ],
+)
+def test_torch_reads_our_microscaling_floats(ours, values, theirs, codes):
+    torch = pytest.importorskip("torch", "2.8")
+    from safetensors.torch import load_file
+
+    for file in ("x.pt", "x.safetensors"):
+        write_tensor(Path(file), "x", np.array(values, ours))
+    for tensor in (torch.load("x.pt", weights_only=True), load_file("x.safetensors")["x"]):
+        assert (tensor.dtype, tensor.view(torch.uint8).tolist()) == (getattr(torch, theirs), codes)
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])

@@ -19,7 +19,7 @@ class Tensor:
 
     def __init__(self, type_: Type, codes: Any) -> None:
         self.type = type_
-        self.codes = np.array(codes, f"u{type_.bits // 8}", order="C")
+        self.codes = np.array(codes, f"u{(type_.bits + 7) // 8}", order="C")
 
     def declare(self, name: str, direction: str) -> str:
         return f"%{name}_view: {direction} {self.type.name}{list(self.codes.shape)}"

@@ -5,6 +5,7 @@ Python's own float rules settle the signs and the special cases.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -134,7 +135,48 @@ class FloatType:
         return ((unit - self.least_exponent) << self.fraction_bits) + units
 
 
-Type = IntegerType | FloatType
+@dataclass(frozen=True)
+class ListedFloat:
+    """A microscaling float, given by its magnitudes in the order of their codes."""
+
+    name: str
+    bits: int
+    magnitudes: tuple[Fraction, ...]  # the last is what would follow the largest
+    sign: int  # its bit, or 0
+    nan: int | None
+
+    @property
+    def largest(self) -> int:
+        return len(self.magnitudes) - 2
+
+    def decode(self, code: int) -> Number:
+        if code == self.nan:
+            return math.nan
+        sign = -1 if code & self.sign else 1
+        return sign * self.magnitudes[code & ~self.sign] or sign * 0.0
+
+    def encode(self, x: Number, mode: str = "even", saturate: bool = False) -> int:
+        if is_nan(x):
+            return self.nan or self.largest
+        if not self.sign and x <= 0:
+            return 0 if saturate else self.nan
+        negative = is_negative(x)
+        code = self._encode_magnitude(abs(x), negative, mode)
+        saturate |= is_finite(x) and mode not in ("even", "away", "down" if negative else "up")
+        if code > self.largest and self.nan and not saturate:
+            return self.nan
+        return min(code, self.largest) | (self.sign if negative else 0)
+
+    def _encode_magnitude(self, x: Number, negative: bool, mode: str) -> int:
+        below = bisect_right(self.magnitudes, x) - 1
+        if not 0 <= below <= self.largest:
+            return max(below, 0)
+        low, high = self.magnitudes[below : below + 2]
+        steps = Fraction(x) / (high - low)
+        return below + _round_ratio(*steps.as_integer_ratio(), negative, mode) - math.floor(steps)
+
+
+Type = IntegerType | FloatType | ListedFloat
 
 F8E4M3 = FloatType("f8e4m3fn", 8, 3, has_infinity=False)
 F8E5M2 = FloatType("f8e5m2", 8, 2)
@@ -145,6 +187,11 @@ F64 = FloatType("f64", 64, 52)
 FLOATS = (F8E4M3, F8E5M2, F16, BF16, F32, F64)
 I8, I16, I32, I64 = (IntegerType(f"i{bits}", bits, True) for bits in (8, 16, 32, 64))
 U8, U16, U32, U64 = (IntegerType(f"u{bits}", bits, False) for bits in (8, 16, 32, 64))
+F4E2M1 = ListedFloat(
+    "f4e2m1fn", 4, tuple(Fraction(halves, 2) for halves in (0, 1, 2, 3, 4, 6, 8, 12, 16)), 8, None
+)
+F8E8M0 = ListedFloat("f8e8m0fnu", 8, tuple(Fraction(2) ** e for e in range(-127, 129)), 0, 255)
+I4, U4 = IntegerType("i4", 4, True), IntegerType("u4", 4, False)
 INDEX = IntegerType("index", 64, True)
 BOOL = IntegerType("bool", 8, False)
 INTEGERS = (I8, I16, I32, I64, U8, U16, U32, U64, INDEX)

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -14,28 +14,34 @@ from exact_harness import Tensor, any_codes, boundary_codes, check, each
 from exact_oracle import (
     BF16,
     BOOL,
+    F4E2M1,
     F8E4M3,
     F8E5M2,
+    F8E8M0,
     F16,
     F32,
     F64,
     FLOATS,
+    I4,
     I8,
     I16,
     I32,
     I64,
     INTEGERS,
     MODES,
+    U4,
     U8,
     U16,
     U32,
     U64,
     FloatType,
     IntegerType,
+    ListedFloat,
     Type,
 )
 
 TYPES = FLOATS + INTEGERS
+SMALL = (I4, U4, F4E2M1, F8E8M0)
 RULES = list(product(MODES, (False, True)))  # the mode, and whether the cast saturates
 
 
@@ -43,12 +49,13 @@ def check_cast(source: Tensor, values: Values, rule: tuple[str, bool], expected:
     mode, saturate = rule
     overflow = "saturate" if saturate else "natural"
     cast = f"%y = cast %x to={expected.type.name} round={mode} overflow={overflow}"
-    invalid = np.isnan(values) if saturate else ~np.isfinite(values)
+    lacks_nan = expected.type is F4E2M1
+    invalid = np.isnan(values) if saturate or lacks_nan else ~np.isfinite(values)
     # One element out of a kernel's range sends its whole tile to the reference, so each range is
     # a tile of its own.
     ranges = np.digitize(np.abs(values), [2**24, 2**31])
     for part in (ranges == number for number in np.unique(ranges)):
-        warns = isinstance(expected.type, IntegerType) and invalid[part].any()
+        warns = (lacks_nan or isinstance(expected.type, IntegerType)) and invalid[part].any()
         check(
             cast,
             {"x": Tensor(source.type, source.codes[part])},
@@ -69,10 +76,10 @@ def every_value(type_: Type) -> Values:
     return np.array([type_.decode(code) for code in range(1 << type_.bits)], float)
 
 
-@each("source", (F8E4M3, F8E5M2, I8, U8))
-@each("target", TYPES)
-def test_every_8_bit_value(source: Type, target: Type) -> None:
-    check_casts(source, range(256), target)
+@each("source", (F8E4M3, F8E5M2, I8, U8, *SMALL))
+@each("target", TYPES + SMALL)
+def test_every_value_of_up_to_8_bits(source: Type, target: Type) -> None:
+    check_casts(source, range(1 << source.bits), target)
 
 
 @each("source", (F16, BF16, I16, U16))
@@ -92,6 +99,9 @@ def turning_points(rng: random.Random, target: Type) -> list[Fraction]:
     if isinstance(target, IntegerType):
         wholes = [0, 1, 2, 3, target.highest, 2**23 - 1, 2**24, 2**31 - 1, 2**32, 2**63, 2**64]
         return [whole + Fraction(halves, 2) for whole in wholes for halves in range(4)]
+    if isinstance(target, ListedFloat):
+        steps = pairwise([target.magnitudes[0] / 2, *target.magnitudes])
+        return [x for low, high in steps for x in ((low + high) / 2, high)]
     codes = boundary_codes(target) + any_codes(rng, target, 10)
     codes += [target.encode(Fraction(rng.getrandbits(bits) + 1)) for bits in range(8, 65, 8)]
     points = []
@@ -104,7 +114,7 @@ def turning_points(rng: random.Random, target: Type) -> list[Fraction]:
 
 
 @each("source", (F32, F64, I32, U32, I64, U64))
-@each("target", TYPES)
+@each("target", TYPES + SMALL)
 def test_wide_values_at_ties_and_boundaries(source: Type, target: Type) -> None:
     rng = random.Random(3)
     codes = {*boundary_codes(source), *any_codes(rng, source, 40)}
@@ -112,6 +122,12 @@ def test_wide_values_at_ties_and_boundaries(source: Type, target: Type) -> None:
         for nearest in (source.encode(x or 0.0, saturate=True) for x in (point, -point)):
             codes.update((nearest + step) % (1 << source.bits) for step in (-1, 0, 1))
     check_casts(source, sorted(codes), target)
+
+
+@each("source", (F16, BF16))
+@each("target", SMALL)
+def test_16_bit_floats_to_the_smallest_dtypes(source: Type, target: Type) -> None:
+    test_wide_values_at_ties_and_boundaries(source, target)
 
 
 @each("type_", TYPES)

@@ -15,7 +15,7 @@ _GROUPS = {
     "Casts": "casts",
     "Elementwise arithmetic, comparison and selection": "elementwise compound masks",
     "Reductions": "reductions",
-    "Matrix products": "matmul",
+    "Matrix products": "matmul mx",
     "Gathers and scatters": "gathers addressing _gather_blocks",
     "Sorting": "sorting",
     "Loops": "_range _pipeline _unroll _while _yield _cond",

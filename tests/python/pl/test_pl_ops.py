@@ -3,6 +3,7 @@
 import numpy as np
 import pl_groups
 import pl_indexing_cases
+import pl_mx_cases
 import pl_task_cases
 import pytest
 from pl_cases import (
@@ -320,7 +321,7 @@ CASES = {
 def test_every_op_has_a_case():
     """Each case's own test checks that it lowers the rows that it claims."""
     claimed = {name for case in pl_task_cases.CASES.values() for name in case.names}
-    assert OPS.keys() == CASES.keys() | claimed | pl_groups.PIPE_ROWS
+    assert OPS.keys() == CASES.keys() | claimed | pl_groups.PIPE_ROWS | pl_mx_cases.CALLS.keys()
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -46,7 +46,7 @@ def refusal_of(kernel):
         ("with pl.at(CORE): pass", INVALID, "cannot be started from core code"),
         ("pl.frobnicate(x)", UNSUPPORTED, "pl.frobnicate is not an op"),
         ("pl.system.frobnicate()", UNSUPPORTED, "pl.system.frobnicate is not an op"),
-        ("pl.cast(x, pl.FP4)", UNSUPPORTED, "pl.FP4"),
+        ("pl.cast(x, pl.HF4)", UNSUPPORTED, "pl.HF4"),
         ("pl.add(x, x, fused=True)", INVALID, "does not fit it"),
         ("pl.neg(tile=x, input=x)", INVALID, "under two names"),
         ("pl.add(x, np.ones(8))", INVALID, "the host's tensors"),

@@ -7,7 +7,8 @@ from typing import Any
 
 from truetile import dtypes
 from truetile.findings import Location
-from truetile.frontends.pl.values import describe
+from truetile.frontends.pl.scales import LEFT, RIGHT
+from truetile.frontends.pl.values import describe, require_whole_bytes
 from truetile.limits import MAX_RANK
 from truetile.signature import Parameter
 from truetile.staging.refusal import Invalid, Unsupported
@@ -42,14 +43,16 @@ _IMPLEMENTED = {
     "BOOL": "bool",
     "INDEX": "index",
     "TASK_ID": "index",
-    **{f"INT{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
-    **{f"UINT{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"INT{bits}": f"i{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{f"UINT{bits}": f"u{bits}" for bits in (4, 8, 16, 32, 64)},
     **{f"FP{bits}": f"f{bits}" for bits in (16, 32)},
     "BF16": "bf16",
     "FP8E4M3FN": "f8e4m3fn",
     "FP8E5M2": "f8e5m2",
+    "FP8E8M0": "f8e8m0fnu",
+    "FP4": "f4e2m1fn",
 }
-_NOT_IMPLEMENTED = {"FP4": 4, "HF4": 4, "INT4": 4, "UINT4": 4, "HF8": 8, "FP8E8M0": 8}
+_NOT_IMPLEMENTED = {"HF4": 4, "HF8": 8}
 DATA_TYPES = {
     **{name: DataType(name, dtypes.BITS[ir], ir) for name, ir in _IMPLEMENTED.items()},
     **{name: DataType(name, bits, None) for name, bits in _NOT_IMPLEMENTED.items()},
@@ -169,6 +172,14 @@ def declared_extents(annotation: Any) -> Sequence[Any]:
     return shape if isinstance(shape, list | tuple) else ()
 
 
+def declared_layout(annotation: Any) -> str | None:
+    """The layout of a tensor's annotation; None if that leaves the whole type to the argument."""
+    if not isinstance(annotation, Annotation) or not annotation.items:
+        return None
+    names = [getattr(detail, "name", None) for detail in annotation.items[2:]]
+    return next((name for name in names if name in (LEFT, RIGHT)), "ND")
+
+
 def require_plain_view(name: str, annotation: Any) -> None:
     """A callee takes an argument's layout and valid shape as they are, so its annotation may only
     restate the shape, or leave an extent open."""
@@ -202,11 +213,11 @@ def declared_parameter(name: str, annotation: Any, location: Location | None) ->
     if isinstance(shape, list | tuple) and shape and shape[-1] is ...:
         known = declared_parameter(name, annotation(shape[:-1], dtype, *details), location)
         return replace(known, shape=None, leading=known.shape or ())
-    if any(getattr(detail, "name", None) != "ND" for detail in details):
+    if any(getattr(detail, "name", None) not in ("ND", LEFT, RIGHT) for detail in details):
         raise Unsupported(f"a layout or view in the annotation of {name} is not implemented")
-    return Parameter(
-        name, False, ir_dtype(dtype), _shape(name, shape), annotation.direction, location
-    )
+    extents = _shape(name, shape)
+    require_whole_bytes(ir_dtype(dtype), extents or ())
+    return Parameter(name, False, ir_dtype(dtype), extents, annotation.direction, location)
 
 
 def _shape(name: str, shape: Any) -> tuple[int | str | None, ...] | None:

@@ -8,7 +8,8 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.creation import NO_TASK
 from truetile.frontends.pl.ops.shapes import with_shape
 from truetile.frontends.pl.scalars import dtype_of, is_number
-from truetile.frontends.pl.values import Array, Scalar, Tensor, Tile, same_category
+from truetile.frontends.pl.scales import SCALE_DTYPE
+from truetile.frontends.pl.values import Array, Scalar, Scales, Tensor, Tile, same_category
 from truetile.staging.emitter import INDEX, Type
 from truetile.staging.language import Symbolic
 
@@ -22,12 +23,15 @@ class Form:
     is_accumulator: bool = False
     is_strided: bool = False
     may_be_tensor: bool = False
+    scale_layout: str | None = None
 
 
 def _holds(wide: str, narrow: str) -> bool:
     """Whether every value of one dtype is a value of the other."""
     if wide == narrow or {wide, narrow} == {"index", "i64"}:
         return True
+    if SCALE_DTYPE in (wide, narrow):
+        return False
     loses_sign = wide.startswith("u") and not narrow.startswith("u")
     return (
         same_category(wide, narrow) and dtypes.BITS[wide] > dtypes.BITS[narrow] and not loses_sign
@@ -46,6 +50,10 @@ def common_form(c: Context, a: Any, b: Any) -> Form | None:
             return Form(Type("scalar", typed))
         holders = (one for one, other in ((first, second), (second, first)) if _holds(one, other))
         return next((Form(Type("scalar", dtype)) for dtype in holders), None)
+    if isinstance(a, Scales) and isinstance(b, Scales):
+        are_alike = a.layout == b.layout and type(a.data) is type(b.data)
+        form = common_form(c, a.data, b.data) if are_alike else None
+        return form and replace(form, scale_layout=a.layout)
     if isinstance(a, Array) and isinstance(b, Array):
         return Form(a.value.type, is_array=True) if a.value.type == b.value.type else None
     if not (isinstance(a, Tensor | Tile) and isinstance(b, Tensor | Tile)) or a.dtype != b.dtype:
@@ -70,6 +78,9 @@ def common_form(c: Context, a: Any, b: Any) -> Form | None:
 
 
 def conform(c: Context, value: Any, form: Form) -> Symbolic:
+    if form.scale_layout:
+        data = conform(c, value.data, replace(form, scale_layout=None))
+        return Scales(c.shaped(data), form.scale_layout)
     if form.is_array:
         assert isinstance(value, Array)
         return value

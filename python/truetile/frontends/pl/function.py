@@ -18,6 +18,7 @@ from truetile.frontends.pl.annotations import (
     Annotation,
     DynVar,
     declared_extents,
+    declared_layout,
     declared_parameter,
     ir_dtype,
     require_plain_view,
@@ -29,7 +30,8 @@ from truetile.frontends.pl.language import Pl
 from truetile.frontends.pl.members import side_by_setup, stage_member
 from truetile.frontends.pl.ranks import call_on_rank, save_windows
 from truetile.frontends.pl.scalars import is_number
-from truetile.frontends.pl.values import Extent, Scalar, Tensor
+from truetile.frontends.pl.scales import with_layout, without_layout
+from truetile.frontends.pl.values import Extent, Scalar, Scales, Tensor, describe
 from truetile.frontends.pl.world import World
 from truetile.kernel import Kernel
 from truetile.program import Program
@@ -203,16 +205,19 @@ class Function(Kernel, KernelFunction):
     def _stage(
         self, c: Context, arguments: Mapping[str, Any], ambiguous: Mapping[str, Unavailable] = {}
     ) -> Any:
+        plain = {name: without_layout(value) for name, value in arguments.items()}
+
         def inline() -> Any:
             if self.kind in (Kind.PYTHON, Kind.EXTERNAL):
-                return self._call_python(c, arguments)
-            names = self._outer_names(), {**self._self, **arguments}
+                return self._call_python(c, plain)
+            own = {name: self._as_declared(name, value) for name, value in arguments.items()}
+            names = self._outer_names(), {**self._self, **own}
             body = partial(c.stager.inline, self.source, *names)
             return stage_member(c, self.name, self.side, self.attrs, body) if self.side else body()
 
         c.functions.setdefault(self.name, self)
         callers_dimensions = c.dimensions
-        c.dimensions = {**callers_dimensions, **self._dimensions(c, arguments), **ambiguous}
+        c.dimensions = {**callers_dimensions, **self._dimensions(c, plain), **ambiguous}
         results = []
         if c.core or self.kind is not Kind.CORE:
             results.append(inline())
@@ -222,6 +227,15 @@ class Function(Kernel, KernelFunction):
             )
         c.dimensions = callers_dimensions
         return results[-1]
+
+    def _as_declared(self, name: str, value: Any) -> Any:
+        """A function reads a tensor in the layout that it declares."""
+        if self.kind is Kind.HOST or not isinstance(without_layout(value), Tensor):
+            return value
+        layout = declared_layout(self._annotation(name))
+        if layout == "ND" and isinstance(value, Scales) and self.kind is Kind.CORE:
+            raise Invalid(f"{name} is declared without a layout, and is given {describe(value)}")
+        return value if layout is None or layout == "ND" else with_layout(name, value, layout)
 
     def _call_python(self, c: Context, arguments: Mapping[str, Any]) -> Any:
         """Gives the function's outputs, as a kernel would return them."""

@@ -16,6 +16,7 @@ from truetile.frontends.pl.ops.lanes import Split, stage_lanes
 from truetile.frontends.pl.ops.pipes import Popped, Untyped, as_declared
 from truetile.frontends.pl.ranks import stage_on_chip
 from truetile.frontends.pl.scalars import is_number
+from truetile.frontends.pl.scales import without_layout
 from truetile.frontends.pl.table import lower_op, op_name
 from truetile.frontends.pl.values import Tensor, Tile, describe
 from truetile.staging.emitter import Value
@@ -83,6 +84,7 @@ class Pl(Language):
         return extent
 
     def attribute(self, value: Symbolic, name: str) -> Any:
+        value = without_layout(value)
         if isinstance(value, Tensor | Tile) and name == "shape":
             return value.shape
         if isinstance(value, Tensor) and name == "bind_dynamic":

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from truetile import dtypes
 from truetile.staging.emitter import Index, Value
 from truetile.staging.language import Storage, Symbolic, Unavailable
+from truetile.staging.refusal import Invalid
 
 BLOCK_BYTES = 32  # the unit in which a vector core addresses its memory
 CLUSTERS = 24  # of an A2/A3 chip; each has one cube core and two vector cores
@@ -142,6 +143,20 @@ class Tile(Symbolic):
 
 
 @dataclass(frozen=True)
+class Scales(Symbolic):
+    """A tensor in an MX layout, or a tile that was loaded from one. Few ops can take it."""
+
+    data: Tensor | Tile
+    layout: str
+
+    def parts(self) -> tuple[Index, ...]:
+        return self.data.parts()
+
+    def with_parts(self, parts: Sequence[Index]) -> "Scales":
+        return replace(self, data=self.data.with_parts(parts))
+
+
+@dataclass(frozen=True)
 class Array(Symbolic):
     """A pl.array, held as a tile of rank 1."""
 
@@ -170,6 +185,8 @@ def describe(value: Any) -> str:
         case Tile() | Tensor():
             article = "an" if value.dtype[0] in "if" else "a"
             return f"{article} {value.dtype}{show(value.shape)} {type(value).__name__.lower()}"
+        case Scales():
+            return f"{describe(value.data)} in the layout {value.layout}"
         case Array():
             return "an array"
         case Unavailable():
@@ -182,6 +199,16 @@ def describe(value: Any) -> str:
             return f"{type(value).__name__}.{value.name}"
     text = reprlib.repr(value)
     return f"a Python {type(value).__name__}" if "..." in text else text
+
+
+def require_whole_bytes(dtype: str, *boxes: Sequence[Any]) -> None:
+    """A device packs 4-bit elements in pairs along the last axis. A box is a shape or an offset."""
+    for last in (box[-1] for box in boxes if box and dtype in dtypes.NIBBLES):
+        if isinstance(last, int) and last % 2:
+            raise Invalid(
+                f"{dtype} is stored in pairs, so sizes and offsets on the last axis must be even, "
+                f"and one here is {last}"
+            )
 
 
 def same_category(a: str, b: str) -> bool:

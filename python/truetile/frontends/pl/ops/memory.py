@@ -8,16 +8,19 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import AtomicType, member_name
 from truetile.frontends.pl.ops.shapes import transpose as transposed
 from truetile.frontends.pl.ops.shapes import view_as, with_rank, with_shape
+from truetile.frontends.pl.scales import load_scales
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.tasks import Task, launch
 from truetile.frontends.pl.values import (
     Array,
     Extents,
     Scalar,
+    Scales,
     Tensor,
     Tile,
     describe,
     indices,
+    require_whole_bytes,
     show,
 )
 from truetile.staging.refusal import Invalid, Unsupported
@@ -44,6 +47,7 @@ def window(
     rank = len(source.shape)
     starts, sizes = c.scalars.extents(offsets, rank), c.scalars.extents(shape, rank)
     wanted = sizes if valid_shape in (None, []) else c.scalars.extents(valid_shape, rank)
+    require_whole_bytes(source.dtype, starts, sizes, wanted)
     valid = _valid_in_window(c, source, starts, wanted, clamp=clamp)
     inner = next((axis + 1 for axis, size in enumerate(sizes) if size != 1), rank)
     is_strided = source.is_strided or sizes[inner:] != source.shape[inner:]
@@ -113,10 +117,12 @@ def _load(
     valid_shape: Any = None,
     target_memory: Any = None,
     clamp: Any = False,
-) -> Tile:
+) -> Tile | Scales:
     c.require_core()
     if type(valid_shape).__name__ == "MemorySpace":  # it once came fourth
-        valid_shape = None
+        valid_shape, target_memory = None, valid_shape
+    if isinstance(x, Scales):
+        return load_scales(c, x, offsets, shape, valid_shape, target_memory)
     tile = c.tile(window(c, c.tensor(x), shape, offsets, valid_shape, clamp=c.scalars.flag(clamp)))
     return replace(tile, is_explicit=True)
 
@@ -166,6 +172,7 @@ def assemble(
         _assemble_in_orchestration(c, place, source, offsets, adds=adds)
         return place
     tile = _with_dtype(c, with_rank(c, c.tile(source), len(place.shape)), place)
+    require_whole_bytes(place.dtype, corner, tile.valid)
     if isinstance(place, Tensor):
         if c.half and c.half.divides(tile.shape):
             corner, tile = c.half.moved(corner, tile.shape), c.half.of(tile)

@@ -7,11 +7,13 @@ from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import PadValue, TileLayout, member_name
+from truetile.frontends.pl.scales import MEMORIES, SCALE_DTYPE, move_scales, without_layout
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import (
     Extent,
     Extents,
     Scalar,
+    Scales,
     Tensor,
     Tile,
     describe,
@@ -30,7 +32,7 @@ def _axis(c: Context, axis: Any, rank: int) -> int:
 
 @op("dim")
 def _dim(c: Context, x: Any, axis: Any) -> Scalar:
-    shape = c.shaped(x).shape
+    shape = c.shaped(without_layout(x)).shape
     return c.scalars.of(shape[_axis(c, axis, len(shape))])
 
 
@@ -173,7 +175,8 @@ def _fillpad_expand(c: Context, x: Any, shape: Any, pad_value: Any = PadValue.ze
     if len(capacity) != len(tile.shape) or any(map(int.__lt__, capacity, tile.shape)):
         raise Invalid(f"the shape {show(capacity)} does not hold {describe(tile)}")
     # Saturation turns an infinity into an integer dtype's limit.
-    overflow = "saturate" if tile.dtype[0] in "iu" or tile.dtype == "f8e4m3fn" else "natural"
+    is_finite = tile.dtype[0] in "iu" or tile.dtype in ("f8e4m3fn", SCALE_DTYPE)
+    overflow = "saturate" if is_finite else "natural"
     number = c.ir.constant("f32", _pad_number(pad_value))
     fill = c.ir.op("cast", number, to=tile.dtype, overflow=overflow)
     return c.result(tile, c.padded(tile, c.ir.op("broadcast", fill, shape=capacity)), capacity)
@@ -194,7 +197,12 @@ def _fillpad_inplace(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile
 
 
 @op("move")
-def _move(c: Context, x: Any, target_memory: Any, blayout: Any = None, slayout: Any = None) -> Tile:
+def _move(
+    c: Context, x: Any, target_memory: Any, blayout: Any = None, slayout: Any = None
+) -> Tile | Scales:
+    memory = getattr(target_memory, "name", "")
+    if isinstance(x, Scales) or memory in MEMORIES:
+        return move_scales(c, x, memory)
     tile = c.operand(x)
     is_strided = blayout is not None and member_name(blayout, TileLayout) != "row_major"
     return replace(

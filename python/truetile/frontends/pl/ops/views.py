@@ -19,6 +19,8 @@ from truetile.staging.refusal import Invalid, Unsupported
 def reinterpreted(c: Context, value: Value, dtype: str) -> Value:
     """The last axis grows or shrinks by the ratio of the widths."""
     *rows, columns = shape = value.type.shape
+    if not dtypes.NIBBLES.isdisjoint((value.type.dtype, dtype)):
+        raise Invalid("a device cannot address 4-bit elements, so it cannot read bytes as them")
     old, new = dtypes.BITS[value.type.dtype], dtypes.BITS[dtype]
     bits, wide = c.ir.op("bitcast", value, to=f"u{old}"), f"u{max(old, new)}"
     if new < old:

@@ -16,6 +16,7 @@ add_library(truetile_interp STATIC
   exec/effects.cc
   exec/host_call.cc
   exec/journal.cc
+  exec/ordering.cc
   exec/scalars.cc
   exec/scheduler.cc
   exec/stream.cc

@@ -15,6 +15,20 @@ const Instr* MoveRegister(const Instr& instr, Task& task) {
   return instr.next();
 }
 
+std::vector<int64_t> NamedTasks(const Instr& launch, Task& task) {
+  std::vector<int64_t> ids;
+  for (const Slot& slot : launch.operands[1]) {
+    if (slot.kind == TypeKind::kScalar) {
+      ids.push_back(static_cast<int64_t>(task.scalar(slot.reg).bits));
+      continue;
+    }
+    const Plane& array = task.tile(slot.reg).values;
+    ForEachIndex(array.shape,
+                 [&](const Dims& at) { ids.push_back(static_cast<int64_t>(array.Get(at))); });
+  }
+  return ids;
+}
+
 const Instr* Submit(const Instr& instr, Task& task, interp::Launch launch) {
   for (const Capture& capture : instr.body->captures) {
     const Reg reg = capture.outer.reg;
@@ -92,6 +106,7 @@ const Instr* Launch(const Instr& instr, Task& task) {
                       .message = StrCat("this launch has ", launch.blocks,
                                         " blocks, and the limit is ", limit)});
   }
+  if (task.queue()->IsLookingAhead()) launch.after = NamedTasks(instr, task);
   return Submit(instr, task, std::move(launch));
 }
 

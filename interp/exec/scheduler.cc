@@ -3,30 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "interp/exec/ordering.h"
+
 namespace truetile::interp {
 namespace {
-
-// From the first byte of a view to just past its last.
-std::pair<const std::byte*, const std::byte*> Reach(const TensorRef& view) {
-  if (view.shape.Count() == 0) return {};
-  Dims last = view.shape;
-  for (int axis = 0; axis < last.rank(); ++axis) --last[axis];
-  return {view.data, view.Address(last) + ByteSize(view.dtype)};
-}
-
-// Shared buffers are left to signals.
-bool MustFollow(const Launch& later, const Launch& earlier) {
-  bool must = later.rank == earlier.rank;
-  later.ForEachView([&](const View& a, bool writes_a) {
-    earlier.ForEachView([&](const View& b, bool writes_b) {
-      if (must || a.buffer.get() != b.buffer.get() || a.buffer->is_shared()) return;
-      const auto [a_begin, a_end] = Reach(a.elements);
-      const auto [b_begin, b_end] = Reach(b.elements);
-      must = (writes_a || writes_b) && a_begin < b_end && b_begin < a_end;
-    });
-  });
-  return must;
-}
 
 std::string Describe(const Actor& actor) {
   std::string text = StrCat("block ", actor.block);
@@ -46,7 +26,7 @@ Scheduler::Scheduler(const Program& program, const RunOptions& options, Findings
 bool Scheduler::Run() {
   try {
     while (!top_level_.finished() || !ranks_.empty()) {
-      if (!top_level_.Advance() && !AdvanceLowestRank()) FailDeadlocked();
+      if (!top_level_.Advance() && !AdvanceLowestRank() && !Overtake()) FailDeadlocked();
     }
     return true;
   } catch (const KernelFault& fault) {
@@ -63,7 +43,7 @@ bool Scheduler::AdvanceLowestRank() {
   for (const auto& entry : oldest) {
     const auto stream = entry.second;
     const auto comes_first = [&](const Stream& other) {
-      return MustFollow(stream->dispatch(), other.dispatch());
+      return DispatchFollows(stream->dispatch(), other.dispatch());
     };
     if (std::any_of(ranks_.begin(), stream, comes_first) || !stream->Advance()) continue;
     if (stream->finished()) ranks_.erase(stream);
@@ -72,16 +52,20 @@ bool Scheduler::AdvanceLowestRank() {
   return false;
 }
 
+bool Scheduler::Overtake() {
+  return top_level_.Overtake() || std::ranges::any_of(ranks_, &Stream::Overtake);
+}
+
 void Scheduler::FailDeadlocked() const {
   constexpr size_t kMaxListed = 16;
   std::vector<const Task*> waiters;
   const Task* ended = nullptr;
   const auto collect = [&](const Stream& stream) {
-    for (const Task& block : stream.blocks()) {
-      if (block.state() != TaskState::kFinished) {
-        waiters.push_back(&block);
+    for (const Task* block : stream.StartedBlocks()) {
+      if (block->state() != TaskState::kFinished) {
+        waiters.push_back(block);
       } else if (ended == nullptr) {
-        ended = &block;
+        ended = block;
       }
     }
   };
@@ -99,8 +83,8 @@ void Scheduler::FailDeadlocked() const {
   Finding deadlock{.code = codes::kDeadlock,
                    .message = "every task that has not ended is waiting",
                    .help =
-                       "check each peer, offset and expected count; a rank's tasks run in the "
-                       "order of their launches, so a signal must not come from a later one"};
+                       "check each peer, offset and expected count, and that the task which "
+                       "signals does not depend on one that waits"};
   for (const Task* block : std::span(waiters).first(std::min(waiters.size(), kMaxListed))) {
     deadlock.notes.push_back(
         {StrCat(Describe(block->actor()), " waits ",

@@ -1,5 +1,5 @@
 // The canonical schedule, which defines outputs and findings: the top level, and then the lowest
-// rank that can run, each until it ends or must wait.
+// rank that can run, each until it ends or must wait. When all must, a later task may overtake.
 #pragma once
 
 #include <list>
@@ -21,6 +21,7 @@ class Scheduler {
 
  private:
   bool AdvanceLowestRank();
+  bool Overtake();
   [[noreturn]] void FailDeadlocked() const;
 
   Findings& findings_;

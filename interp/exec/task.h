@@ -26,6 +26,8 @@ struct Launch {
   const Routine* body = nullptr;
   int64_t blocks = 0;
   int64_t rank = kNoRank;
+  int64_t id = 0;
+  std::vector<int64_t> after;  // the ids that it names; gathered only while looking ahead
   std::vector<Scalar> scalars;
   std::vector<Tile> tiles;
   std::vector<View> views;
@@ -60,6 +62,8 @@ class Queue {
   virtual std::optional<int64_t> Submit(Launch& launch) = 0;
   virtual bool HasWaitingTasks() const = 0;
   virtual bool HasBusyRanks() const = 0;
+  // Its tasks cannot go on, so it wants the next launch, and a pause would not help them.
+  virtual bool IsLookingAhead() const = 0;
 
   bool IsBusy() const { return HasWaitingTasks() || HasBusyRanks(); }
 };

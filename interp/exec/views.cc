@@ -35,7 +35,8 @@ const Instr* Alloc(const Instr& instr, Task& task) {
   if (shape.Count() > kMaxBufferBytes / ByteSize(dtype)) {
     refuse(StrCat("is past the limit of ", kMaxBufferBytes, " bytes"));
   }
-  if (shape.Count() * ByteSize(dtype) > kSmallBuffer && task.queue()->HasWaitingTasks()) {
+  if (shape.Count() * ByteSize(dtype) > kSmallBuffer && task.queue()->HasWaitingTasks() &&
+      !task.queue()->IsLookingAhead()) {
     return task.Stop(TaskState::kPaused, &instr);
   }
 

@@ -212,6 +212,7 @@ class Compiler {
       }
       routine_.may_wait =
           routine_.may_wait || name == "barrier" || name == "wait" || name == "host.call";
+      routine_.may_signal = routine_.may_signal || name == "store.signal";
       return;
     }
     if (name == "for") CompileFor(op);

@@ -71,6 +71,7 @@ struct Routine {
   Reg block_index = 0;
   bool is_dispatch = false;
   bool may_wait = false;  // at a barrier, for a signal, or for the calling thread
+  bool may_signal = false;
 };
 
 class Program {

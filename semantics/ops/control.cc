@@ -91,8 +91,8 @@ std::vector<OpDef> Control() {
        .infer = [](const OpTypes& op) { return Yields(op, 0); }},
       {.name = "launch",
        .spec = "A task: runs the region once for each block, and gives the task's id. Only "
-               "barriers order the blocks. Tasks run in the order of their launches, which "
-               "satisfies each dependency named in after; an id of -1 names no task.",
+               "barriers order the blocks. A task starts after those named in after, where -1 "
+               "names none. Tasks run in the order of their launches, unless all are waiting.",
        .operands = {{"blocks", Role::kIndex}, {"after", Role::kAny, Arity::kList}},
        .attributes = {{"name", AttributeKind::kText, {}, std::string()}},
        .regions = 1,

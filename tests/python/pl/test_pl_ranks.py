@@ -72,6 +72,38 @@ def test_a_deadlock_lists_who_waits_for_what():
     ]
 
 
+_WAITER_FIRST = """
+staged = pl.create_tensor([3, 4], pl.FP32)
+waiters = pl.array.create(3, pl.TASK_ID)
+for row in pl.range(3):
+    with pl.at(CORE) as waiter:
+        pld.system.defer_wait(flag, [0, 0], 1, cmp=pld.WaitCmp.Ge)
+    waiters[row] = waiter
+    with pl.at(CORE, deps=[waiter]):
+        out[row : row + 1, :] = data[row : row + 1, :]
+joined = pl.system.task_dummy(deps=[waiters])
+with pl.at(CORE):
+    staged[:, :] = pl.neg({source}[:, :])
+with pl.at(CORE, deps={deps}):
+    pld.tensor.put(data, after, staged)
+    pld.system.notify(flag, after, [0, 0], 1, op=pld.NotifyOp.Set)
+"""
+
+
+def test_a_task_that_signals_overtakes_those_that_wait():
+    out = np.zeros_like(X)
+    host_kernel(_WAITER_FIRST.format(source="x", deps="[]"))(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, -np.roll(X, 1, axis=0))
+
+
+@pytest.mark.parametrize(
+    ("source", "deps"), [("x", "[waiter]"), ("x", "[waiters]"), ("x", "[joined]"), ("out", "[]")]
+)
+def test_no_task_overtakes_one_that_it_depends_on(source, deps):
+    kernel = host_kernel(_WAITER_FIRST.format(source=source, deps=deps))
+    assert failure(kernel, X, np.zeros_like(X)).code == "deadlock"
+
+
 def test_a_peer_that_does_not_exist():
     kernel = host_kernel(in_task("pld.tensor.put(data, me + 1, x)"))
     finding = failure(kernel, X, np.zeros_like(X))

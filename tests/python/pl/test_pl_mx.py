@@ -88,6 +88,21 @@ def test_windows_of_scales_and_a_rounding_for_each_op():
     assert_gives(expected, given.kernel(TILED.replace("SHIFT", "0")), *given.arguments())
 
 
+def test_parts_of_loaded_scales():
+    given = Operands.random()
+    body = """
+        sx = pl.load(sa, [0, 0], [M, 4], target_memory=MAT)
+        sy = pl.load(sb, [0, 0], [4, N], target_memory=MAT)
+        left = pl.set_validshape(pl.slice(sx, [M, 2], [0, 2]), ROWS, 2)
+        right = pl.extract(sy, 2, 0, [2, N], target_memory=pl.Mem.RightScale)
+        x, y = pl.load(a, [0, 64], [M, 64]), pl.load(b, [64, 0], [64, N])
+        pl.store(pl.matmul_mx(x, left, y, right), [0, 0], out)
+    """
+    whole, narrowed = (given.kernel(body.replace("ROWS", rows)) for rows in ("M", "M - 1"))
+    assert_gives(given.product(depth=np.s_[64:]), whole, *given.arguments())
+    assert error_of(narrowed, *given.arguments()).code == "undefined-value"
+
+
 def test_a_run_time_offset_within_a_block_gives_undefined_scales():
     given = Operands.random()
     error = error_of(given.kernel(TILED.replace("SHIFT", "1")), *given.arguments())
@@ -139,6 +154,9 @@ def test_a_callee_declares_a_layout_or_takes_its_argument_s():
     ("statement", "message"),
     [
         ("pl.matmul_mx(x, sy, y, sx)", "layout MX_A_ZZ is needed"),
+        ("pl.matmul_mx(a, sx, y, sy)", "takes tiles"),
+        ("pl.slice(sx, [32, 2], [0, 1])", "offset is [0, 1]"),
+        ("pl.slice(sa, [32, 2], [0, 0])", "a tile of scales"),
         ("pl.matmul_mx(x, sa, y, sy)", "a tile of scales"),
         ("pl.matmul_mx(pl.cast(x, pl.FP4), sx, y, sy)", "matrices of FP8E4M3FN"),
         ("pl.matmul_mx(x[:, :32], sx, y, sy)", "multiple of [16, 64]"),

@@ -111,6 +111,7 @@ def test_padding_is_finite(pad, fp4, scale):
     ("statement", "message"),
     [
         ("t = x[:, 1:3]", "must be even"),
+        ("pl.cast(pl.full([2, 3], pl.BF16, 1), pl.FP4)", "must be even"),
         ("t = x[:, :3]", "must be even"),
         ("pl.store(x[:, :2], [0, 1], out)", "must be even"),
         ("pl.reinterpret_view(x, pl.UINT8)", "4-bit"),

@@ -4,12 +4,10 @@ A matrix of scales is stored in blocks of 16 lines by 2 groups, where a line is 
 operand or a column of the right one. The blocks of the same lines are next to each other.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.values import Extents, Scales, Tensor, Tile, describe, indices, show
-from truetile.staging.emitter import Value
 from truetile.staging.refusal import Invalid
 
 LEFT, RIGHT = "MX_A_ZZ", "MX_B_NN"
@@ -46,14 +44,17 @@ def _in_blocks(c: Context, layout: str, pair: Extents, what: str) -> Extents:
     return tuple(c.scalars.extent(c.scalars.binary("div.trunc", *each)) for each in sized)
 
 
-def _if_aligned(c: Context, value: Value, starts: Extents) -> Value:
+def scale_window(c: Context, layout: str, part: Tile, offsets: Any) -> Scales:
     """A device moves whole blocks, so a run-time offset within one gives undefined scales."""
-    for start, size in zip(starts, _BLOCK, strict=True):
+    starts, value = c.scalars.extents(offsets, 2), c.padded(part)
+    _in_blocks(c, layout, starts, "the window's offset")
+    _in_blocks(c, layout, part.shape, "the window's shape")
+    for start, size in zip(_lines_first(layout, starts), _BLOCK, strict=True):
         if not isinstance(start, int):
             is_off = c.scalars.truth(c.scalars.binary("rem.trunc", start, size))
             condition = c.ir.op("broadcast", is_off, shape=value.type.shape)
             value = c.ir.op("select", condition, c.ir.undefined(value.type), value)
-    return value
+    return Scales(c.result(part, value), layout)
 
 
 def load_scales(
@@ -82,8 +83,7 @@ def load_scales(
     )
     order = (0, 2, 1, 3) if layout == LEFT else (1, 3, 0, 2)
     matrix = c.reshaped(c.ir.op("transpose", blocks.value, order=order), capacity)
-    tile = Tile(_if_aligned(c, matrix, _lines_first(layout, starts)), valid, is_explicit=True)
-    return Scales(replace(tile, value=c.padded(tile)), layout)
+    return scale_window(c, layout, Tile(matrix, valid, is_explicit=True), starts)
 
 
 def move_scales(c: Context, source: Any, memory: str) -> Scales:
@@ -91,7 +91,8 @@ def move_scales(c: Context, source: Any, memory: str) -> Scales:
     if memory not in MEMORIES:
         raise Invalid(f"MX scales move only into {' or '.join(MEMORIES)}, not {memory}")
     tile = scale_tile(source, MEMORIES[memory])
-    return Scales(c.result(tile, c.ir.op("bitcast", tile.value, to=SCALE_DTYPE)), source.layout)
+    value = c.ir.op("bitcast", c.operand(tile).value, to=SCALE_DTYPE)
+    return Scales(c.result(tile, value), source.layout)
 
 
 def scale_tile(value: Any, layout: str) -> Tile:

@@ -7,7 +7,7 @@ from truetile.frontends.pl.annotations import from_code, ir_dtype
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.scalars import dtype_of
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Scalar, Tile
+from truetile.frontends.pl.values import Scalar, Tile, require_whole_bytes
 from truetile.staging.refusal import Invalid
 
 # In the order of their numbers.
@@ -44,6 +44,7 @@ def _cast(c: Context, x: Any, target_type: Any, mode: Any = "round") -> Scalar |
         if tile.is_accumulator:  # its declared dtype may be narrower
             return tile
         raise Invalid(f"this tile already has the dtype {to}", "remove the cast")
+    require_whole_bytes(to, tile.shape)
     saturates = to in dtypes.INTEGERS and (tile.dtype, to) not in _WRAPPING
     overflow = "saturate" if saturates else "natural"
     return c.result(tile, c.ir.op("cast", tile.value, to=to, round=rounding, overflow=overflow))

@@ -8,7 +8,7 @@ from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import AtomicType, member_name
 from truetile.frontends.pl.ops.shapes import transpose as transposed
 from truetile.frontends.pl.ops.shapes import view_as, with_rank, with_shape
-from truetile.frontends.pl.scales import load_scales
+from truetile.frontends.pl.scales import load_scales, move_scales, scale_tile, scale_window
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.tasks import Task, launch
 from truetile.frontends.pl.values import (
@@ -94,7 +94,10 @@ def _slice(
     drop_dims: Any = None,
     pad_value: Any = None,
     clamp: Any = False,
-) -> Tensor | Tile:
+) -> Tensor | Tile | Scales:
+    if isinstance(x, Scales) and not drop_dims:
+        inside = _slice(c, scale_tile(x, x.layout), shape, offsets, valid_shape, clamp=clamp)
+        return scale_window(c, x.layout, c.tile(inside), offsets)
     # pad_value only labels the tail; the elements there stay undefined until pl.fillpad.
     part = window(c, x, shape, offsets, valid_shape, clamp=c.scalars.flag(clamp))
     return without_axes(c, part, c.scalars.static_shape(drop_dims or []))
@@ -103,7 +106,10 @@ def _slice(
 @op("extract")
 def _extract(
     c: Context, x: Any, index_row: Any, index_col: Any, shape: Any, *, target_memory: Any
-) -> Tile:
+) -> Tile | Scales:
+    if isinstance(x, Scales):
+        memory = getattr(target_memory, "name", "")
+        return move_scales(c, _slice(c, x, shape, [index_row, index_col]), memory)
     part = c.operand(window(c, c.tile(x), shape, [index_row, index_col]))
     return replace(c.result(part, part.value), is_accumulator=part.is_accumulator)
 

@@ -14,7 +14,9 @@ _MULTIPLES = {LEFT: (16, 64), RIGHT: (64, 32)}
 
 
 def _factor(c: Context, x: Any, scale: Any, layout: str) -> Tile:
-    tile, scales = c.operand(x), scale_tile(scale, layout)
+    tile, scales = c.operand(x), c.operand(scale_tile(scale, layout))
+    if not tile.is_explicit:
+        raise Invalid(f"an MX product takes tiles, not {describe(x)}", "load it with pl.load")
     if tile.dtype != "f8e4m3fn" or len(tile.shape) != 2:
         raise Invalid(
             f"an MX product takes matrices of FP8E4M3FN, not {describe(tile)}",

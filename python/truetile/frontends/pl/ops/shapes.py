@@ -7,7 +7,13 @@ from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.enums import PadValue, TileLayout, member_name
-from truetile.frontends.pl.scales import MEMORIES, SCALE_DTYPE, move_scales, without_layout
+from truetile.frontends.pl.scales import (
+    MEMORIES,
+    SCALE_DTYPE,
+    move_scales,
+    scale_tile,
+    without_layout,
+)
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import (
     Extent,
@@ -146,7 +152,11 @@ def _concat(c: Context, lhs: Any, rhs: Any) -> Tile:
 
 
 @op("set_validshape")
-def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Tensor | Tile:
+def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Tensor | Tile | Scales:
+    if isinstance(x, Scales):
+        return replace(
+            x, data=c.tile(_set_validshape(c, scale_tile(x, x.layout), valid_rows, valid_cols))
+        )
     source = c.tile(x) if c.core else c.shaped(x)
     if len(source.shape) != 2:
         raise Invalid(f"a valid shape is set on rank 2, not on {describe(source)}")

@@ -46,6 +46,10 @@ class Liveness:
         self.never_rebound = parameters - assigned_names(function.body)
         self._visit(function.body, self.never_rebound)
 
+    def reads(self, statement: ast.stmt) -> Names:
+        """The names whose earlier values it may read."""
+        return self._effect(statement)[0]
+
     def _effect(self, statement: ast.stmt) -> tuple[Names, Names]:
         """The names that it may read before assigning them, and those that it surely assigns."""
         if statement not in self._effects:

@@ -56,16 +56,40 @@ def test_an_unsplit_gather_is_undefined_where_the_lanes_differ():
     assert error(body.format("")).code == "undefined-value"
 
 
+def test_each_lane_finds_its_own_values_in_a_later_loop():
+    body = f"""
+    {lanes("UP_DOWN")}
+        t, row = pl.aiv_shard(x), 4 * lane
+    {lanes("UP_DOWN")}
+        unrelated = pl.neg(x)
+    {lanes("NONE")}
+        for i in pl.range(3):
+            t = pl.add(t, t)
+    for i in pl.range(2):
+        {lanes("NONE")}
+            pl.store(pl.add(t, pl.cast(lane, pl.FP32)), [4 - row, 0], out)"""
+    expected = np.vstack([8 * X[4:] + 1, 8 * X[:4]])
+    np.testing.assert_array_equal(compute(body, X, x=X), expected)
+
+
+SHARD = f"{lanes('UP_DOWN')}\n    t = pl.aiv_shard(x)\n"
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [
+        (f"{SHARD}{lanes('UP_DOWN')}\n    t = pl.neg(t)", "leaves the halving to the compiler"),
+        (
+            f"{SHARD}for i in pl.range(2):\n    {lanes('NONE')}\n        t = pl.neg(t)",
+            "on the paths through",
+        ),
         (
             f"{lanes('UP_DOWN')}\n    out[pl.get_subblock_idx(), 0] = 1.0",
             "leaves the halving to the compiler",
         ),
         (
             f"t = x[:, :]\n{lanes('NONE')}\n    if lane == 0: t = pl.neg(t)\nout[:, :] = t",
-            "t belongs to one vector lane",
+            "belongs to one vector lane",
         ),
         (f"{lanes('NONE')}\n    if lane == 0: pl.aic_gather(x)", "both lanes must reach"),
         (f"{lanes('NONE')}\n    if lane == 1: pl.aic_gather(x)", "both lanes must reach"),

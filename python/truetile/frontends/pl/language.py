@@ -12,7 +12,7 @@ from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.members import calls_both_sides
 from truetile.frontends.pl.ops.constructs import Cluster, Hint, OnChip, Range, While
 from truetile.frontends.pl.ops.elementwise import binary
-from truetile.frontends.pl.ops.lanes import Split, stage_lanes
+from truetile.frontends.pl.ops.lanes import PerLane, Split, stage_lanes
 from truetile.frontends.pl.ops.pipes import Popped, Untyped, as_declared
 from truetile.frontends.pl.ranks import stage_on_chip
 from truetile.frontends.pl.scalars import is_number
@@ -76,6 +76,8 @@ class Pl(Language):
         return value
 
     def adopt(self, value: Any) -> Any:
+        if isinstance(value, PerLane):
+            raise Invalid("this value belongs to one vector lane", "pass it to pl.aic_gather")
         if not isinstance(value, DynVar):
             return value
         extent = self._c.dimensions.get(value.name, value)

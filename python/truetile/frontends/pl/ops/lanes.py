@@ -17,7 +17,11 @@ from truetile.staging.language import Unavailable
 from truetile.staging.liveness import assigned_names
 from truetile.staging.refusal import Invalid, Unsupported
 
-_OWN = Unavailable("belongs to one vector lane; pass it to pl.aic_gather")
+_UNBOUND = Unavailable("is bound only on the other vector lane")
+
+
+class PerLane(tuple[Any, ...]):
+    """A name's value on each lane, between one pl.split_aiv loop and the next."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ def stage_lanes(c: Context, statement: ast.For, split: Split) -> None:
     ends: list[dict[str, Any]] = []
     lanes: list[Lane] = []
     for number in range(LANES):
-        frame.names = dict(before)
+        frame.names = {name: _on_lane(value, number) for name, value in before.items()}
         lane = c.lane = Lane(number, split.axis, lanes[0].sent if lanes else [])
         c.stager.assign(statement.target, c.scalars.of(number))
         c.stager.block(statement.body)
@@ -52,11 +56,14 @@ def stage_lanes(c: Context, statement: ast.For, split: Split) -> None:
         c.stager.at(statement.iter)
         if number == 0 and split.axis is not None and not lane.crosses:
             # The compiler gives each lane half of every tile, so the two do the work once.
-            if lane.reads_number or _reads_target(statement):
+            if lane.reads_number or _differs_by_lane(c, statement, before):
                 raise Unsupported(
-                    "this region uses its lane's number, but leaves the halving to the compiler",
+                    "this region uses its lane's number or values, "
+                    "but leaves the halving to the compiler",
                     "halve with pl.aiv_shard, or use pl.SplitMode.NONE",
                 )
+            untouched = {n: v for n, v in before.items() if frame.names.get(n) is _on_lane(v, 0)}
+            frame.names.update(untouched)
             return
         ends.append(frame.names)
         lanes.append(lane)
@@ -67,7 +74,12 @@ def stage_lanes(c: Context, statement: ast.For, split: Split) -> None:
     for name in ends[0] | ends[1]:
         values = [end[name] for end in ends if name in end]
         is_kept = all(value is before.get(name) for value in values)
-        frame.names[name] = values[-1] if is_kept or _is_shared(values, gathered) else _OWN
+        own = PerLane(end.get(name, _UNBOUND) for end in ends)
+        frame.names[name] = values[-1] if is_kept or _is_shared(values, gathered) else own
+
+
+def _on_lane(value: Any, number: int) -> Any:
+    return value[number] if isinstance(value, PerLane) else value
 
 
 def _is_shared(values: list[Any], gathered: list[tuple[Value, Value]]) -> bool:
@@ -80,10 +92,14 @@ def _is_shared(values: list[Any], gathered: list[tuple[Value, Value]]) -> bool:
     return isinstance(first, Tensor | Unavailable | int | float | str) and first == last
 
 
-def _reads_target(statement: ast.For) -> bool:
+def _differs_by_lane(c: Context, statement: ast.For, names: dict[str, Any]) -> bool:
+    """Whether the body may read its lane's number, or what an earlier loop left on its lane."""
     targets = assigned_names([statement.target])
     nodes = (node for inner in statement.body for node in ast.walk(inner))
-    return any(isinstance(node, ast.Name) and node.id in targets for node in nodes)
+    if any(isinstance(node, ast.Name) and node.id in targets for node in nodes):
+        return True
+    incoming = c.stager.frame.source.liveness.reads(statement)
+    return any(isinstance(names.get(name), PerLane) for name in incoming)
 
 
 def _crossing(c: Context, x: Any) -> tuple[Lane, Tile]:

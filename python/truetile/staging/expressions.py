@@ -8,6 +8,7 @@ from typing import Any
 
 from truetile.staging.emitter import Emitter
 from truetile.staging.frame import Frame
+from truetile.staging.jumps import RESULT
 from truetile.staging.language import Language, Symbolic, Unavailable, symbolic_leaves
 from truetile.staging.liveness import assigned_names
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
@@ -95,7 +96,7 @@ class Evaluator:
         self.ir.location = frame.locations[node]
 
     def bind(self, name: str, value: Any) -> None:
-        if isinstance(value, Symbolic) and name != "_":
+        if isinstance(value, Symbolic) and name not in ("_", RESULT):
             self.ir.name(self.ir.value(value.parts()[0]), name)
         self.frame.names[name] = value
 

@@ -1,17 +1,53 @@
-"""Rewrites `break` and `continue` into flags and branches, since the IR's loops have no jumps."""
+"""Rewrites `break`, `continue` and an early `return` into branches, since the IR has no jumps."""
 
 import ast
 from copy import deepcopy
 
 _MARK = "@"  # keeps the added names apart from any in the source
+RESULT = "the result"  # which no name in the source can be
+_JUMPS = (ast.Break, ast.Continue, ast.Return)
 
 
 def without_jumps(function: ast.FunctionDef) -> ast.FunctionDef:
     """Jumps that leave a `with`, or a loop that binds several names, stay as they are."""
-    if not any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(function)):
+    jumps = (node for node in ast.walk(function) if isinstance(node, _JUMPS))
+    if all(node is function.body[-1] for node in jumps):
         return function
     rewritten: ast.FunctionDef = _Rewriter().visit(deepcopy(function))
+    if any(_always_returns([inner]) for inner in _branch_ends(rewritten.body)):
+        last = rewritten.body[-1]
+        body = [*_returning_last(rewritten.body), ast.Return(_read(RESULT))]
+        rewritten.body = _placed(body, last)
     return rewritten
+
+
+def _branch_ends(block: list[ast.stmt]) -> list[ast.stmt]:
+    branches = (b for s in block if isinstance(s, ast.If) for b in (s.body, s.orelse))
+    return [branch[-1] for branch in branches if branch]
+
+
+def _always_returns(block: list[ast.stmt]) -> bool:
+    return any(
+        isinstance(s, ast.Return)
+        or (isinstance(s, ast.If) and _always_returns(s.body) and _always_returns(s.orelse))
+        for s in block
+    )
+
+
+def _returning_last(block: list[ast.stmt]) -> list[ast.stmt]:
+    """Binds the result in place of returning it. What follows an `if` of which one branch always
+    returns moves into the other."""
+    for position, statement in enumerate(block):
+        before, after = block[:position], block[position + 1 :]
+        if isinstance(statement, ast.Return):
+            bound = _set(RESULT, statement.value or ast.Constant(None))
+            return [*before, *_placed([bound], statement)]
+        if isinstance(statement, ast.If):
+            branches = statement.body, statement.orelse
+            if any(map(_always_returns, branches)):
+                statement.body, statement.orelse = (_returning_last(b + after) for b in branches)
+                return [*before, statement]
+    return [*block, _set(RESULT, ast.Constant(None))]
 
 
 def had_jumps(loop: ast.For) -> bool:
@@ -84,7 +120,7 @@ class _Rewriter(ast.NodeTransformer):
         return _placed([retest(), loop], test)
 
 
-def _placed(statements: list[ast.stmt], at: ast.expr) -> list[ast.stmt]:
+def _placed(statements: list[ast.stmt], at: ast.expr | ast.stmt) -> list[ast.stmt]:
     """Gives the added nodes a position in the source."""
     for statement in statements:
         for node in ast.walk(statement):

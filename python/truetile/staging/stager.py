@@ -135,7 +135,7 @@ class Stager(Evaluator):
                 self.with_body(statement, None)
             case ast.Return(value):
                 if self.ir.region != self.frame.region:
-                    raise Unsupported("a return inside a loop, a task or a run-time branch")
+                    raise Unsupported("a return inside a loop, a task, or a branch that may go on")
                 raise _Return(value and self.evaluate(value))
             case ast.Assert(test):
                 if not self.static_truth(test):

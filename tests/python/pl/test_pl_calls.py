@@ -224,3 +224,18 @@ def test_orchestration_puts_a_slice_back_only_where_it_is():
     truetile.run(_put_back("i + i"), x)
     np.testing.assert_array_equal(x, expected)
     assert error_of(_put_back("i"), x).code == "invalid-kernel"
+
+
+def test_a_sample_that_contradicts_its_annotation_is_ignored_until_the_call():
+    kernel = define("""
+        @pl.jit.incore
+        def kernel(x: pl.Tensor[[2], pl.INT32], out: pl.Out[pl.Tensor[[2], pl.INT32]]):
+            out[:] = x + x
+    """)
+    wrong, out = np.zeros(3, np.int32), np.zeros(2, np.int32)
+    with pytest.warns(truetile.KernelWarning, match="the sample for x is ignored"):
+        compiled = kernel.compile(wrong, out)
+    compiled(np.int32([1, 2]), out)
+    assert out.tolist() == [2, 4]
+    with pytest.raises(truetile.KernelError, match="the argument for x"):
+        compiled(wrong, out)

@@ -1,11 +1,11 @@
-"""`break` and `continue`, against Python running the same lines."""
+"""`break`, `continue` and `return`, against Python running the same lines."""
 
 from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pl_source import core_kernel
+from pl_source import core_kernel, define
 
 import truetile
 
@@ -39,4 +39,30 @@ def test_jumps_agree_with_python(head):
         out, expected = np.zeros(2, np.int64), [0, 0]
         exec(source, {"pl": SimpleNamespace(range=range, unroll=range), "out": expected, **given})
         assert truetile.run(kernel, *given.values(), out).findings == []
+        assert out.tolist() == expected
+
+
+RETURNS = """
+def choose(n, out):
+    if n > 2:
+        if n == 3:
+            return n * 10
+        out[1] = n
+        return n + 100
+    elif n == 0:
+        return -1
+    out[1] = -n
+    return n
+"""
+
+
+def test_early_returns_agree_with_python():
+    python = {}
+    exec(RETURNS, python)
+    entry = "@pl.jit.incore\ndef kernel(n: pl.INDEX, out: pl.InOut[pl.Tensor]):\n"
+    kernel = define(f"@pl.jit.inline{RETURNS}{entry}    out[0] = choose(n, out)")
+    for n in range(5):
+        out, expected = np.zeros(2, np.int64), [0, 0]
+        expected[0] = python["choose"](n, expected)
+        assert truetile.run(kernel, n, out).findings == []
         assert out.tolist() == expected

@@ -5,6 +5,7 @@ import pytest
 from pl_source import compute, core_kernel, define, error_of, orchestration_kernel
 
 import truetile
+from truetile.program import Options
 
 X = np.arange(32, dtype=np.float32).reshape(4, 8)
 
@@ -80,3 +81,24 @@ def test_a_default_for_an_entry_s_parameter():
 
 def test_a_number_on_the_left_of_an_operator():
     np.testing.assert_array_equal(compute("out[:, :] = 2.0 - x[:, :]", X, x=X), 2 - X)
+
+
+@pytest.mark.parametrize(
+    ("ending", "severity"),
+    [("return out", "warning"), ("return out, extra", "error"), ("", "error")],
+)
+def test_a_callee_may_write_an_input_that_the_entry_does_not_return(ending, severity):
+    kernel = define(f"""
+        @pl.jit.incore
+        def both(x: pl.Tensor, first: pl.Tensor, second: pl.Tensor):
+            first[:, :] = x[:, :]
+            second[:, :] = x[0:2, :]
+
+        @pl.jit
+        def kernel(x: pl.Tensor, out: pl.Out[pl.Tensor], extra: pl.Tensor):
+            both(x, out, extra[0:2, :])
+            {ending}
+    """)
+    arguments = {"x": X, "out": np.zeros_like(X), "extra": np.zeros_like(X)}
+    (finding,) = truetile.lower(kernel, **arguments).execute(arguments, Options()).findings
+    assert (finding.code, finding.severity) == ("write-to-input", severity)

@@ -11,11 +11,12 @@ from typing import Any
 
 from truetile.errors import InputError, naming
 from truetile.externals import HostFunction
+from truetile.findings import Finding
 from truetile.frontends.pl.namespace import StandIn
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session
-from truetile.signature import Parameter, name_arguments
+from truetile.signature import Parameter, check_argument, name_arguments
 
 
 class Compiled(StandIn):
@@ -87,6 +88,10 @@ class Compiled(StandIn):
         """Lowers now if the types are known, so that a fault shows here and not at the call."""
         parameters = _parameters(self._kernel)
         given = _named(self._kernel, parameters, args, named)
+        for parameter in parameters:
+            if parameter.name in given and (misfit := _misfit(parameter, given[parameter.name])):
+                current_session().report([misfit])
+                del given[parameter.name]
         if all(p.shape is not None or p.name in given for p in parameters):
             self._program_for(given)
 
@@ -124,6 +129,20 @@ class Compiled(StandIn):
         session.run(program, arguments)
         made = tuple(value for name, value in arguments.items() if name not in given)
         return made[0] if len(made) == 1 else made or None
+
+
+def _misfit(parameter: Parameter, sample: Any) -> Finding | None:
+    """A sample for `compile` only settles what the annotation leaves open, so one of another type
+    does no harm until it is passed to a call."""
+    if not parameter.shape or not all(isinstance(extent, int) for extent in parameter.shape):
+        return None
+    try:
+        check_argument(parameter, sample, {})
+    except InputError as error:
+        message = f"the sample for {parameter.name} is ignored: {error}"
+        advice = "upstream compiles for the sample; pass the samples in the parameters' order"
+        return Finding("bad-argument", "warning", message, parameter.location, help=advice)
+    return None
 
 
 def tensor_types(given: Mapping[str, Any]) -> Hashable:

@@ -31,6 +31,7 @@ from truetile.frontends.pl.members import side_by_setup, stage_member
 from truetile.frontends.pl.ranks import call_on_rank, save_windows
 from truetile.frontends.pl.scalars import is_number
 from truetile.frontends.pl.scales import with_layout, without_layout
+from truetile.frontends.pl.sinks import excuse_sinks, unreturned
 from truetile.frontends.pl.values import Extent, Scalar, Scales, Tensor, describe
 from truetile.frontends.pl.world import World
 from truetile.kernel import Kernel
@@ -149,6 +150,8 @@ class Function(Kernel, KernelFunction):
         c = Context(stager, world)
         stager.language = Pl(c)
 
+        unwanted: set[Location | None] = set()
+
         def stage() -> None:
             if self.kind is Kind.HOST and world is None:
                 raise Invalid(
@@ -158,7 +161,8 @@ class Function(Kernel, KernelFunction):
             arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
             ambiguous = _ambiguous_dimensions(c, self.parameters, parameters)
-            results = symbolic_leaves(self._stage(c, arguments, ambiguous))
+            results = list(symbolic_leaves(self._stage(c, arguments, ambiguous)))
+            unwanted.update(unreturned(parameters, arguments, results))
             is_made = any(isinstance(r, Tensor) and r.view in c.unassembled for r in results)
             # With an Out, the run reports that nothing wrote it.
             if is_made and all(parameter.direction != "out" for parameter in parameters):
@@ -175,7 +179,7 @@ class Function(Kernel, KernelFunction):
         program = ir.finish()
         program.functions = c.functions
         program.host_functions = c.host_functions
-        program.restate = c.wording.restate
+        program.restate = lambda finding: c.wording.restate(excuse_sinks(unwanted, finding))
         program.lower_seconds = perf_counter() - start
         return program
 

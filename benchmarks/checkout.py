@@ -5,19 +5,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-EXAMPLES = [
-    "examples/beginner/hello_world.py",
-    "examples/beginner/matmul.py",
-    "examples/intermediate/gemm.py",
-    "examples/intermediate/layer_norm.py",
-    "examples/intermediate/rms_norm.py",
-    "examples/intermediate/rope.py",
-    "examples/intermediate/softmax.py",
-    "examples/advanced/gemm_eltwise.py",
-    "examples/advanced/multi_proj.py",
-    "examples/advanced/topk.py",
-]
+# Every script that checks a pure `pl` kernel against a golden, but for drafts.
+CORPUS = {
+    kind: Path(__file__).with_name(f"corpus_{kind.replace('-', '_')}.txt").read_text().split()
+    for kind in ("single-card", "multi-rank")
+}
 
 # Between them they stress start-up, tiny ops, scalar code, each matmul dtype and task graphs.
 BENCHMARKS = [
@@ -34,15 +28,28 @@ BENCHMARKS = [
 ]
 
 
-def run_python(checkout: Path, *arguments: object) -> subprocess.CompletedProcess[str]:
+class Outcome(NamedTuple):
+    returncode: int
+    stdout: str
+    stderr: str
+    peak_gib: float  # resident
+
+
+def run_python(checkout: Path, *arguments: object) -> Outcome:
     """Runs Python with the checkout importable, in a folder of its own for what scripts write."""
     paths = [str(checkout), *filter(None, [os.environ.get("PYTHONPATH")])]
     with tempfile.TemporaryDirectory() as folder:
-        return subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            cwd=folder,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
-            capture_output=True,
-            text=True,
-            check=False,
+        out, err = Path(folder, "stdout"), Path(folder, "stderr")
+        with out.open("w") as stdout, err.open("w") as stderr:
+            process = subprocess.Popen(
+                [sys.executable, *map(str, arguments)],
+                cwd=folder,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+                stdout=stdout,
+                stderr=stderr,
+            )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        return Outcome(
+            process.returncode, out.read_text(), err.read_text(), usage.ru_maxrss / 2**20
         )

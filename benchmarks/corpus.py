@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from checkout import BENCHMARKS, EXAMPLES, run_python
+from checkout import CORPUS, run_python
 
 
 def judge(checkout: Path, script: str) -> tuple[bool, str]:
@@ -26,6 +26,7 @@ def judge(checkout: Path, script: str) -> tuple[bool, str]:
         str(len(runs)),
         f"{sum(run['lower_s'] for run in runs):.3f}",
         f"{sum(run['run_s'] for run in runs):.3f}",
+        f"{process.peak_gib:.1f}",
         ", ".join(f"{count} {kind}" for kind, count in sorted(findings.items())),
     ]
     return passed, " | ".join(cells)
@@ -35,12 +36,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument(
-        "scripts", nargs="*", help="within the checkout; by default the examples and the benchmarks"
+        "scripts",
+        nargs="*",
+        default=list(CORPUS),
+        help="paths within it, single-card or multi-rank",
     )
     options = parser.parse_args()
-    scripts = options.scripts or list(dict.fromkeys(EXAMPLES + BENCHMARKS))
+    scripts = [script for name in options.scripts for script in CORPUS.get(name, [name])]
 
-    print("| Script | Result | Calls | Lower (s) | Run (s) | Findings |\n|---|---|--:|--:|--:|---|")
+    print("| Script | Result | Calls | Lower (s) | Run (s) | Peak (GiB) | Findings |")
+    print("|---|---|--:|--:|--:|--:|---|")
     passes = 0
     for script in scripts:
         passed, cells = judge(options.checkout.resolve(), script)

@@ -5,9 +5,11 @@ Each case still supplies its own program, inputs, expected values and tolerances
 
 import sys
 from math import prod
+from pathlib import Path
 from types import ModuleType
 
 import pytest
+import system_compiler
 import torch
 
 import truetile
@@ -64,6 +66,7 @@ def _compare(name: str, actual: torch.Tensor, expected: torch.Tensor, config: Ru
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--max-gib", type=float)
+    parser.addoption("--compiler", type=Path)
     parser.addoption("--platform", default=PLATFORMS[0])  # some cases read it
 
 
@@ -91,6 +94,8 @@ def pytest_configure(config: pytest.Config) -> None:
         parent, _, attribute = name.rpartition(".")
         sys.modules[name] = _RealToolchain(name)
         setattr(sys.modules[parent], attribute, sys.modules[name])
+    if extension := config.getoption("--compiler"):
+        system_compiler.serve(config.rootpath, extension)
 
 
 def _platforms(item: pytest.Item) -> list[str]:

@@ -67,11 +67,12 @@ class Tally:
             print(f"  Upstream's own marks leave out {self.skips} more.")
 
 
-def run_cases(checkout: Path, selection: list[str], max_gib: float) -> Tally:
+def run_cases(checkout: Path, selection: list[str], max_gib: float, compiler: Path | None) -> Tally:
     tally = Tally("System tests")
     options = ["--noconftest", "--continue-on-collection-errors", "--tb=no", "--assert=plain"]
     options += ["-c", os.devnull, f"--rootdir={checkout}", "--import-mode=importlib"]
     options += ["-p", "no:cacheprovider", "-p", "system_adapter", f"--max-gib={max_gib}"]
+    options += [f"--compiler={compiler}"] if compiler else []
     with contextlib.redirect_stdout(io.StringIO()) as log:
         status = pytest.main([*options, *(str(checkout / name) for name in selection)], [tally])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
@@ -101,7 +102,14 @@ def main() -> int:
     parser.add_argument(
         "--max-gib", type=float, default=2.0, help="a case with larger tensors counts as failed"
     )
+    parser.add_argument(
+        "--compiler",
+        type=lambda path: Path(path).resolve(),
+        help="the checkout's built pypto_core extension, for the cases that inspect it",
+    )
     options = parser.parse_args()
+    if options.compiler and not options.compiler.is_file():
+        parser.error(f"{options.compiler} is not a file")
     checkout, chosen = options.checkout.resolve(), options.only or SUITES + EXAMPLES
     if not (checkout / SUITES[0]).is_dir():
         parser.error(f"{checkout} has no {SUITES[0]}")
@@ -113,7 +121,7 @@ def main() -> int:
     sys.path += [str(checkout), str(checkout / "tests/st")]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)  # for what the scripts write
-        tallies = [run_cases(checkout, cases, options.max_gib)] if cases else []
+        tallies = [run_cases(checkout, cases, options.max_gib, options.compiler)] if cases else []
         tallies += [run_examples(checkout, examples)] if examples else []
         os.chdir(checkout)
     for tally in tallies:

@@ -33,7 +33,7 @@ class dropout:  # noqa: N801
         draws = pl.cast(pl.tile.ands(bits, 2**BITS - 1), pl.FP32)
         keep = pl.tile.cmps(draws, RATE * 2**BITS, cmp_type=GREATER_OR_EQUAL)
         scaled = pl.mul(pl.load(x, [top, 0], [TILE_ROWS, WIDTH]), 1 / (1 - RATE))
-        zeros = pl.tile.full([TILE_ROWS, WIDTH], pl.FP32, 0.0)
+        zeros = pl.tile.full([TILE_ROWS, WIDTH], dtype=pl.FP32, value=0.0)
         scratch = pl.create_tile([1, 32], pl.UINT8)
         return pl.store(pl.tile.sel(keep, scaled, zeros, scratch), [top, 0], y)
 

@@ -41,15 +41,15 @@ def ragged_attention(
         mix = pl.full([HEADS, DEPTH], dtype=pl.FP32, value=0.0)
         for first in pl.range(begin, end, CHUNK):
             count = pl.min(CHUNK, end - first)
-            scores = pl.matmul(queries, chunk_of(k, first, count), b_trans=True)
+            keys = chunk_of(k, first, count)
+            values = chunk_of(v, first, count)
+            scores = pl.matmul(queries, keys, b_trans=True)
             scores = pl.fillpad(pl.set_validshape(scores, HEADS, count), pad_value=pl.PadValue.min)
             new_peak = pl.maximum(peak, pl.row_max(scores))
             weights = pl.exp(pl.row_expand_sub(scores, new_peak))
             decay = pl.exp(pl.sub(peak, new_peak))
             total = pl.add(pl.mul(total, decay), pl.row_sum(weights))
-            mix = pl.add(
-                pl.row_expand_mul(mix, decay), pl.matmul(weights, chunk_of(v, first, count))
-            )
+            mix = pl.add(pl.row_expand_mul(mix, decay), pl.matmul(weights, values))
             peak = new_peak
         out[s * HEADS : (s + 1) * HEADS, :] = pl.row_expand_div(mix, total)
     return out

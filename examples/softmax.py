@@ -26,7 +26,8 @@ def softmax(
         top = block * TILE_ROWS
         height = pl.min(TILE_ROWS, rows - top)
         scores = pl.slice(x, [TILE_ROWS, WIDTH], [top, 0], valid_shape=[height, WIDTH])
-        y = pl.assemble(y, normalized_exp(scores), [top, 0])
+        shares = normalized_exp(scores)
+        y = pl.assemble(y, shares, [top, 0])
     return y
 
 

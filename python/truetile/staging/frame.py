@@ -18,6 +18,7 @@ class Frame:
     caller: "Frame | None"
     call_location: int  # in the IR
     region: int  # the only one from which it may return
+    dropped: ast.expr | None = None  # of the latest statement that is only an expression
     locations: dict[ast.AST, int] = field(default_factory=dict)
 
     def location(self) -> Location:

@@ -39,7 +39,6 @@ class Liveness:
         self.after: dict[ast.stmt, Names] = {}
         # What may be read, in an iteration of a loop or after it, before that iteration assigns it.
         self.carried_into: dict[ast.stmt, Names] = {}
-        self.dropped: set[ast.AST] = set()  # the values of statements that nothing can read
         self._effects: dict[ast.stmt, tuple[Names, Names]] = {}
         # These change only by updates in place, which the caller sees.
         parameters = frozenset(a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg))
@@ -102,11 +101,5 @@ class Liveness:
                     self._visit(body, live | carried)
                 case ast.With(_, body):
                     self._visit(body, live)
-                case ast.Expr(value):
-                    self.dropped.add(value)
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
-                    ast.Name(name), _, ast.expr() as value
-                ) if name not in live | _names([value], ast.Load):
-                    self.dropped.add(value)
             reads, assigns = self._effect(statement)
             live = reads | (live - assigns)

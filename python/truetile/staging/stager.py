@@ -33,6 +33,11 @@ class Stager(Evaluator):
         self._depth = 0
         self._statements_left = MAX_STATEMENTS
 
+    @property
+    def result_is_dropped(self) -> bool:
+        """Whether the expression being staged is a whole statement."""
+        return self.frame.node is self.frame.dropped
+
     def warn(self, code: str, message: str, advice: str = "") -> None:
         """Makes a finding, at the source being staged, that every run of the program will have."""
         self.ir.warnings.append(
@@ -115,6 +120,7 @@ class Stager(Evaluator):
     def _statement(self, statement: ast.stmt) -> None:
         match statement:
             case ast.Expr(value):
+                self.frame.dropped = value
                 self.evaluate(value)
             case ast.Assign(targets, value):
                 result = self.evaluate(value)

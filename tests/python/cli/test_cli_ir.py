@@ -1,5 +1,6 @@
 """`truetile ir`, and .kir files as targets."""
 
+import json
 import re
 from pathlib import Path
 
@@ -46,3 +47,17 @@ def test_a_file_that_cannot_be_imported(source, code, message):
     result = truetile_command("ir k.py:f")
     assert result.code == code
     assert message in result.err
+
+
+@pytest.mark.parametrize("command", ["ir", "golden --out g --format npy"])
+def test_a_warning_of_lowering_is_shown_and_reported(command):
+    Path("draws.py").write_text(
+        "import pypto.language as pl\n"
+        "@pl.jit.incore\n"
+        "def draw(y: pl.Out[pl.Tensor[[2, 64], pl.UINT32]]):\n"
+        "    y[:, :] = pl.random(1, 2, 0, 0, 0, 0, [2, 64])\n"
+    )
+    result = truetile_command(f"{command} --report r.json draws.py:draw")
+    assert (result.code, result.err.count("warning[device-differs]")) == (0, 1)
+    (finding,) = json.loads(Path("r.json").read_text())["findings"]
+    assert (finding["code"], finding["line"]) == ("device-differs", 4)

@@ -31,6 +31,7 @@ def test_call(call, expected):
     np.testing.assert_array_equal(result, expected)
 
 
+@pytest.mark.filterwarnings("ignore::truetile.KernelWarning")
 @pytest.mark.parametrize("options", ["None, 7", "pl.ND, True, 7", "pl.DN, init_value=7"])
 def test_a_tensor_with_a_layout_and_an_initial_value(options):
     body = f"""
@@ -41,7 +42,8 @@ def test_a_tensor_with_a_layout_and_an_initial_value(options):
             out[:, :] = scratch[:, 0:16]
     """
     out = np.zeros_like(X)
-    truetile.run(orchestration_kernel(body, "x"), X, out)
+    findings = truetile.run(orchestration_kernel(body, "x"), X, out).findings
+    assert [finding.code for finding in findings] == ["device-differs"] * ("DN" in options)
     np.testing.assert_array_equal(out, np.hstack([np.full((16, 8), 7), X[:, :8]]))
 
 

@@ -49,20 +49,13 @@ def test_a_warning_is_issued_and_recorded_in_a_golden(tmp_path):
 @pytest.mark.parametrize(
     "update",
     [
-        "pl.assemble(t, x[0:1, :], [3, 0])",
-        "unread = pl.assemble(t, x[0:1, :], [3, 0])",
-        "for i in pl.unroll(2): pl.gather_row(t, x, [i, 0], [5, 0], [1, 16])",
-        "for i in pl.range(2): pl.matmul_acc(t, x, x)",
-        "pl.set_validshape(t, 2, 16)",
+        "pl.scatter_update(t, -2, pl.arange(0, [1, 8]), x[8:16, :])",
+        "for i in pl.unroll(2): pl.scatter(t, -1, pl.arange(0, [1, 16]), x[0:1, :])",
+        "for i in pl.range(2): pl.set_validshape(x, 2, 16)",
     ],
 )
-def test_an_update_whose_result_is_dropped(update):
+def test_a_new_value_that_is_dropped(update):
     kernel = core_kernel(f"t = pl.add(x, 1.0)\n{update}\nout[:, :] = t", "x")
     run = truetile.run(kernel, X, np.zeros_like(X))
     assert places(run) == [("lost-update", "warning", 5)]
     np.testing.assert_array_equal(run.outputs["out"], X + 1)
-
-
-def test_lowering_and_the_run_do_not_report_one_loss_twice():
-    kernel = core_kernel("t = x[:, :]\npl.assemble(t, x[0:1, :], [3, 0])\nout[:, :] = t", "x")
-    assert places(truetile.run(kernel, X, np.zeros_like(X))) == [("lost-update", "warning", 5)]

@@ -176,12 +176,9 @@ class Context:
         tile = self.result(like, value, valid)
         return replace(tile, value=self.padded(tile))
 
-    def update_in_place(
-        self, old: Tile, new: Value, *, rebinds: bool, is_accumulator: bool = False
-    ) -> Tile:
-        """Changes a tile's buffer. What other names for that buffer then hold is not defined
-        upstream, so they become unavailable. With `rebinds`, the statement names the tile's new
-        value itself, and its function's other names keep the old one."""
+    def update_in_place(self, old: Tile, new: Value, *, is_accumulator: bool = False) -> Tile:
+        """Changes a tile's buffer. What a slice or a reshape of it then holds depends on the copies
+        that upstream's compiler happens to make, so they become unavailable."""
         if old.may_be_tensor:
             raise Invalid(
                 "this writes a tensor in global memory on some paths, and a tile on others",
@@ -191,23 +188,28 @@ class Context:
         updated = replace(
             old, value=new, has_live_tail=not old.is_whole, is_accumulator=is_accumulator
         )
-        frame = self.stager.frame
-        if rebinds:
-            self.invalidate(old, frame.caller)
-        else:
-            own = [name for name, value in frame.names.items() if value is old]
-            self.invalidate(old, frame)
-            frame.names.update(dict.fromkeys(own, updated))
+        own = self.names_of(old)
+        self.invalidate(old, self.stager.frame)
+        self.stager.frame.names.update(dict.fromkeys(own, updated))
         return updated
 
+    def names_of(self, tile: Tile) -> list[str]:
+        return [name for name, value in self.stager.frame.names.items() if value is tile]
+
+    def require_result_is_named(self) -> None:
+        if self.stager.result_is_dropped:
+            raise Invalid(
+                "upstream compiles this update of a tile only if its result is assigned",
+                "assign it to the tile's name",
+            )
+
     def warn_if_dropped(self) -> None:
-        """For an op that updates its operand, where only its result is sure to have the update."""
-        frame = self.stager.frame
-        if frame.node in frame.source.liveness.dropped:
+        """For an op that looks like an update, but makes a new value."""
+        if self.stager.result_is_dropped:
             self.stager.warn(
                 "lost-update",
-                "nothing reads the result of this, and its operand's name keeps the old value",
-                "assign the result to that name",
+                "the result of this is dropped, and its operand keeps the old value",
+                "assign the result to the operand's name",
             )
 
     def invalidate(self, updated: Symbolic, frame: Frame | None) -> None:

@@ -46,6 +46,11 @@ def _create_tensor(
     stored = (*extents[:-2], extents[-1], extents[-2]) if order == "DN" else extents
     tensor = Tensor(c.ir.op("alloc", indices(stored), fill, dtype=name), stored, stored)
     if order == "DN":
+        c.stager.warn(
+            "device-differs",
+            "upstream's compiler forgets the layout DN in the result of a pl.assemble",
+            "use pl.load and pl.store on this tensor, or leave it in the layout ND",
+        )
         return shapes.transpose(c, tensor, -2, -1)
     c.unassembled.add(tensor.view)
     return tensor

@@ -229,14 +229,14 @@ def _scatter_flat(c: Context, dst: Any, src: Any, indexes: Any) -> Tile:
         indices(values.valid),
         axis=0,
     )
-    return c.update_in_place(place, c.reshaped(value, place.shape), rebinds=False)
+    return c.update_in_place(place, c.reshaped(value, place.shape))
 
 
 @op("tile.scatter_mask")
 def _scatter_mask(c: Context, dst: Any, src: Any, mask_pattern: Any) -> Tile:
     place = c.tile(dst)
     value = _scatter_by_pattern(c, src, mask_pattern, _zeros_of(c, place)).value
-    return c.update_in_place(place, value, rebinds=False)
+    return c.update_in_place(place, value)
 
 
 def _update_rows(c: Context, input: Any, dim: Any, index: Any, src: Any) -> Tile:

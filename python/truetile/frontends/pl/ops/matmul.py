@@ -9,7 +9,7 @@ import numpy as np
 from truetile import dtypes
 from truetile.frontends.pl.annotations import ir_dtype
 from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.ops.memory import window
+from truetile.frontends.pl.ops.memory import insert_in_place
 from truetile.frontends.pl.ops.shapes import transpose, with_rank
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.values import Tile, describe, indices
@@ -94,35 +94,20 @@ def _forget_larger_tiles(c: Context, accumulator: Tile) -> None:
         frame = frame.caller
 
 
-def _write_through(c: Context, part: Tile, total: Tile) -> Tile:
-    """Updates the tile that `part` is a slice of, and with it that tile's other slices."""
-    whole, offsets = c.slices[part.value]
-    names = c.stager.frame.names
-    siblings = {
-        name: value
-        for name, value in names.items()
-        if isinstance(value, Tile) and c.slices.get(value.value, (None,))[0] is whole
-    }
-    value = c.ir.op("insert", whole.value, total.value, indices(offsets), indices(total.valid))
-    updated = c.update_in_place(whole, value, rebinds=False, is_accumulator=True)
-    for name, old in siblings.items():
-        names[name] = window(c, updated, old.shape, c.slices[old.value][1], old.valid)
-    c.slices[total.value] = updated, offsets
-    return replace(total, storage=updated.storage)
-
-
-def accumulate(c: Context, acc: Any, total: Tile) -> Tile:
+def _accumulate(c: Context, acc: Any, total: Tile) -> Tile:
     """A device leaves the total in the accumulator's own buffer."""
-    if not isinstance(acc, Tile) or not acc.is_explicit:
-        c.warn_if_dropped()
+    c.require_result_is_named()
+    if not isinstance(acc, Tile) or acc.may_be_tensor:
         return total
-    names = c.stager.frame.names
-    own = [name for name, value in names.items() if value is acc]
-    if acc.value in c.slices and acc.shape == total.shape:
-        total = _write_through(c, acc, total)
+    own = c.names_of(acc)
+    whole, corner = c.slices.get(acc.value, (None, ()))
+    if whole and c.names_of(whole) and acc.shape == total.shape:
+        updated = insert_in_place(c, whole, total, corner, is_accumulator=True)
+        c.slices[total.value] = updated, corner
+        total = replace(total, storage=updated.storage)
     else:
         _forget_larger_tiles(c, acc)
-    names.update(dict.fromkeys(own, total))
+    c.stager.frame.names.update(dict.fromkeys(own, total))
     return total
 
 
@@ -142,7 +127,7 @@ def _matmul_acc(
             f"{describe(addend)} cannot hold the product of {describe(a)} and {describe(b)}"
         )
     restart = None if init_cond is None else c.scalars.truth(init_cond)
-    return accumulate(c, acc, _product(c, a, b, addend, restart))
+    return _accumulate(c, acc, _product(c, a, b, addend, restart))
 
 
 @op("tile.matmul_acc", "batch_matmul_acc")

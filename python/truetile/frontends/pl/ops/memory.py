@@ -13,6 +13,7 @@ from truetile.frontends.pl.table import op
 from truetile.frontends.pl.tasks import Task, launch
 from truetile.frontends.pl.values import (
     Array,
+    Extent,
     Extents,
     Scalar,
     Scales,
@@ -167,6 +168,32 @@ def _assemble_in_orchestration(
     names.update({n: alias for n, v in names.items() if isinstance(v, Tensor) and v == source})
 
 
+def _lies_before(c: Context, start: Extent, size: int, other: Extent) -> bool:
+    gap = c.scalars.difference(other, start)
+    return isinstance(gap, int) and gap >= size
+
+
+def insert_in_place(
+    c: Context, whole: Tile, part: Tile, corner: Extents, *, is_accumulator: bool = False
+) -> Tile:
+    """The slices of `whole` that surely lie elsewhere stay as they are."""
+
+    def lies_elsewhere(tile: Tile) -> bool:
+        source, starts = c.slices.get(tile.value, (None, ()))
+        return source is whole and any(
+            _lies_before(c, start, size, at) or _lies_before(c, at, written, start)
+            for start, size, at, written in zip(starts, tile.shape, corner, part.shape, strict=True)
+        )
+
+    names = c.stager.frame.names
+    spared = {name: t for name, t in names.items() if isinstance(t, Tile) and lies_elsewhere(t)}
+    value = c.ir.op("insert", whole.value, part.value, indices(corner), indices(part.valid))
+    updated = c.update_in_place(whole, value, is_accumulator=is_accumulator)
+    names.update(spared)
+    c.slices.update({t.value: (updated, c.slices[t.value][1]) for t in spared.values()})
+    return updated
+
+
 @op("assemble")
 def assemble(
     c: Context, target: Any, source: Any, offsets: Any, *, atomic: Any = AtomicType.None_
@@ -187,9 +214,8 @@ def assemble(
         return place
     if adds:
         raise Invalid("an atomic add needs a target in global memory")
-    c.warn_if_dropped()
-    value = c.ir.op("insert", place.value, tile.value, indices(corner), indices(tile.valid))
-    return c.update_in_place(place, value, rebinds=True)
+    c.require_result_is_named()
+    return insert_in_place(c, place, tile, corner)
 
 
 @op("store")
@@ -286,4 +312,4 @@ def write(c: Context, target: Any, offsets: Any, value: Any) -> Tensor | Tile:
         c.ir.emit("store.scalar", place.view, c.scalars.element(value, place.dtype).value, at)
         return place
     updated = c.ir.op("insert", place.value, c.splat(value, place.dtype, ones), at, ones)
-    return c.update_in_place(place, updated, rebinds=False)
+    return c.update_in_place(place, updated)

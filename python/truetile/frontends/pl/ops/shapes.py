@@ -160,11 +160,15 @@ def _set_validshape(c: Context, x: Any, valid_rows: Any, valid_cols: Any) -> Ten
     source = c.tile(x) if c.core else c.shaped(x)
     if len(source.shape) != 2:
         raise Invalid(f"a valid shape is set on rank 2, not on {describe(source)}")
-    c.warn_if_dropped()
     valid = c.scalars.box([valid_rows, valid_cols], source.shape)
+    if isinstance(x, Tensor):
+        c.warn_if_dropped()
     if isinstance(source, Tensor):
         return replace(source, valid=valid)
-    return replace(source, valid=valid, has_live_tail=valid != source.shape)
+    narrowed = replace(source, valid=valid, has_live_tail=valid != source.shape)
+    if not source.may_be_tensor:  # a device changes the tile itself
+        c.stager.frame.names.update(dict.fromkeys(c.names_of(source), narrowed))
+    return narrowed
 
 
 def _pad_number(pad_value: Any) -> float:
@@ -202,7 +206,7 @@ def _fillpad(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile:
 def _fillpad_inplace(c: Context, x: Any, pad_value: Any = PadValue.zero) -> Tile:
     """The operand's name keeps its valid shape, and its tail holds the padding."""
     tile = c.tile(x)
-    updated = c.update_in_place(tile, _fillpad(c, tile, pad_value).value, rebinds=False)
+    updated = c.update_in_place(tile, _fillpad(c, tile, pad_value).value)
     return replace(updated, valid=tile.shape, has_live_tail=False)
 
 

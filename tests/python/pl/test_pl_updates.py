@@ -1,4 +1,4 @@
-"""Matrix products that accumulate in place, into a tile or a slice of one."""
+"""Ops that update a tile, or a slice of one, in place."""
 
 import numpy as np
 import pytest
@@ -48,3 +48,38 @@ for step in pl.range(2):
 pl.store(acc, [0, 0], out)"""
     error = error_of(core_kernel(body, "a", "b"), A, B, np.zeros((16, 32), np.float32))
     assert "updated in place" in error.message
+
+
+@pytest.mark.parametrize(
+    ("update", "expected"),
+    [
+        ("pl.assemble(t, b[0:8, :], [8, 0])", np.vstack([(A @ B)[:8], B[:8]])),
+        ("pl.gather_row(t, b, [0, 0], [5, 0], [1, 16])", np.vstack([B[5], (A @ B)[1:]])),
+        ("pl.matmul_acc(t, b, a)", A @ B + B @ A),
+        ("pl.set_validshape(t, 3, 16)", (A @ B)[:3]),
+    ],
+)
+def test_the_operand_has_the_update_that_another_name_takes(update, expected):
+    body = f"t = pl.matmul(a, b)\nother = {update}\npl.assemble(out, t, [0, 0])"
+    np.testing.assert_array_equal(compute(body, expected, a=A, b=B), expected)
+
+
+@pytest.mark.parametrize("update", ["pl.assemble(t, b[0:8, :], [8, 0])", "pl.matmul_acc(t, b, a)"])
+def test_an_update_as_a_bare_statement(update):
+    kernel = core_kernel(f"t = pl.matmul(a, b)\n{update}\nout[:, :] = t", "a", "b")
+    assert "only if its result is assigned" in error_of(kernel, A, B, A.copy()).message
+
+
+HALVES = """
+t = pl.neg(a)
+top, bottom = t[0:8, :], t[8:16, :]
+t[0:8, :] = pl.add(top, bottom)
+t[8:16, :] = pl.neg({})
+out[:, :] = t"""
+
+
+def test_a_slice_outlasts_only_an_update_elsewhere():
+    expected = np.vstack([-A[:8] - A[8:], A[8:]])
+    np.testing.assert_array_equal(compute(HALVES.format("bottom"), A, a=A), expected)
+    error = error_of(core_kernel(HALVES.format("top"), "a"), A, A.copy())
+    assert error.message.startswith("top is another name for a tile")

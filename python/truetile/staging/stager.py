@@ -30,6 +30,7 @@ class Stager(Evaluator):
         super().__init__(ir)
         self.loops = Loops(self)
         self.frame = Frame(entry, {}, {}, entry.node, None, -1, ir.region)
+        self.guards = 0  # how many constructs around this code may skip it at run time
         self._depth = 0
         self._statements_left = MAX_STATEMENTS
 
@@ -164,7 +165,9 @@ class Stager(Evaluator):
         if isinstance(test, Symbolic):
             condition = self.language.condition(test)
             if condition.constant is None:
+                self.guards += 1
                 stage_branches(self, statement, condition)
+                self.guards -= 1
                 return
             test = condition.constant
         self.block(statement.body if run_python(bool, test) else statement.orelse)

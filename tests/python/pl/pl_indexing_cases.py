@@ -24,7 +24,9 @@ CASES = {
         "pl.tri(-1, [4, 8], [3, 5], pl.FP16, upper=True)", np.triu(np.ones((3, 5), np.float16), -1)
     ),
     "extract": value("pl.extract(a, 1, 4, [2, 3], target_memory=pl.Mem.Left)", a[1:3, 4:7]),
-    "expand_clone": Case("pl.expand_clone(row, out)", np.tile(row, (3, 1))),
+    "expand_clone": Case(
+        "pl.expand_clone(pl.reshape(row, [1, 1, 8]), out)", np.tile(row, (1, 3, 1))
+    ),
     "reinterpret_view": value(
         "pl.reinterpret_view(a, pl.INT16, shape=[8, 8])", a.view(np.int16).reshape(8, 8)
     ),

@@ -159,7 +159,7 @@ class Generator:
         head = self._pick(
             unrolled,
             f"pl.range({self._knob()})",
-            f"pl.range({self._scalar()} % 4, 0, -1)",
+            f"pl.range({self._scalar()} % 4, {'4' if self._is_core else '0, -1'})",
             f"pl.parallel({self._pick(0, 3)})",
             f"pl.pipeline(1, {self._knob()} + 2, 2, stage=2)",
         )

@@ -24,7 +24,6 @@ BODY = """
     x = x * 2"""
 HEADS = [
     "for i in pl.range(5):",
-    "for i in pl.unroll(5):",
     # After a break at 4, the test would read past the end.
     "while bounds[i] != 0:\n    i = i + 1",
 ]
@@ -37,7 +36,7 @@ def test_jumps_agree_with_python(head):
     for skip, stop in product((0, 2, 9), (3, 4, 9)):
         given = {"at": np.int64([skip, stop]), "bounds": np.int64([1] * 4 + [0] * (stop == 9))}
         out, expected = np.zeros(2, np.int64), [0, 0]
-        exec(source, {"pl": SimpleNamespace(range=range, unroll=range), "out": expected, **given})
+        exec(source, {"pl": SimpleNamespace(range=range), "out": expected, **given})
         assert truetile.run(kernel, *given.values(), out).findings == []
         assert out.tolist() == expected
 

@@ -44,7 +44,9 @@ def test_scatter_update_lets_the_later_row_win():
 
 def test_a_block_for_each_row_is_repeated():
     wide = np.arange(80, dtype=np.float32).reshape(4, 20)
-    body = "out[:, :] = pl.row_expand_add(pl.load(wide, [0, 0], [4, 20]), a)"
+    body = (
+        "out[:, :] = pl.row_expand_add(pl.load(wide, [0, 0], [4, 20]), pl.load(a, [0, 0], [4, 8]))"
+    )
     check(body, wide + np.tile(a, 3)[:, :20], wide=wide, a=a)
 
 

@@ -156,10 +156,10 @@ def creation_cases():
 
 def loop_cases():
     for name, arguments, digits in (
-        ("range", "7, 1, -2", 753),
+        ("range", "3, 8, 2", 357),
         ("parallel", "1, 4", 123),
         ("pipeline", "2, 9, 3, stage=2", 258),
-        ("unroll", "3", 12),
+        ("unroll", "7, 1, -2", 753),
     ):
         loop = f"x = 0\nfor i in pl.{name}({arguments}):\n    x = x * 10 + i"
         yield name, scalar("x", digits, loop)
@@ -260,7 +260,7 @@ CASES = {
     **pl_indexing_cases.CASES,
     "neg": value("pl.neg(a)", -a),
     "abs": value("pl.abs(a)", np.abs(a)),
-    "not_": value("pl.not_(m)", ~m),
+    "not_": value("pl.not_(pl.cast(m, pl.INT16))", ~m.astype(np.int16)),
     "recip": value("pl.recip(a)", 1 / a),
     "relu": value("pl.relu(a)", np.maximum(a, 0)),
     "expands": value("pl.expands(a, 2.5)", np.full_like(a, 2.5)),

@@ -53,7 +53,7 @@ def test_every_name(prefix):
     peer = pl.@import_peer_buffer(name="to_lanes", peer_func="vector")
     pl.@aic_initialize_pipe(peer, own, dir_mask=3, slot_size=128)
     t = pl.@tpop_from_aiv(shape=[4, 8], dtype=pl.FP32)
-    pl.@tpush_to_aiv(pl.matmul(t, x[8:16, :]), split=0)
+    pl.@tpush_to_aiv(pl.matmul(t, pl.load(x, [8, 0], [8, 8])), split=0)
     pl.@tfree_to_aiv(t)"""
     vector = """
     pl.@aiv_initialize_pipe(dir_mask=3, slot_size=128)
@@ -95,14 +95,15 @@ def test_a_tile_goes_round_both_ways_in_a_loop():
     cube = """
     for i in pl.range(5):
         t: T = pl.tpop_from_aiv()
-        pl.tpush_to_aiv(pl.matmul(t, pl.minimum(pl.abs(x[8:16, :]), 1.0)), split=0)
+        ones = pl.minimum(pl.abs(pl.load(x, [8, 0], [8, 8])), 1.0)
+        pl.tpush_to_aiv(pl.matmul(t, ones), split=0)
         pl.tfree_to_aiv(t)"""
     vector = """
-    state = x[0:4, :]
+    state = pl.load(x, [0, 0], [4, 8])
     for i in pl.range(5):
         pl.tpush_to_aic(state, split=0)
         t: T = pl.tpop_from_aic()
-        state = pl.sub(t, x[4 * i : 4 * i + 4, :])
+        state = pl.sub(t, pl.load(x, [4 * i, 0], [4, 8]))
         pl.tfree_to_aic(t)
     out[0:4, :] = state"""
     state = TILES[0]
@@ -185,7 +186,8 @@ def test_the_compiler_moves_each_lanes_loads_and_stores_to_its_half():
     vector = """
     lane = pl.get_subblock_idx()
     t: pl.Tile[[4, 8], pl.FP32, pl.TileView([3, 8])] = pl.tpop_from_aic(split=1)
-    t = pl.add(pl.col_expand_mul(t, x[47:48, :]), x[8 * lane + 8 : 8 * lane + 12, :])
+    t = pl.col_expand_mul(t, pl.load(x, [47, 0], [1, 8]))
+    t = pl.add(t, pl.load(x, [8 * lane + 8, 0], [4, 8]))
     pl.store(t, [lane, 0], out)"""
     expected = blank()[:4]
     expected[0:2] = X[0:2] * X[47] + X[8:10]
@@ -196,7 +198,8 @@ def test_the_compiler_moves_each_lanes_loads_and_stores_to_its_half():
 def test_what_needs_the_other_lanes_half_is_undefined():
     vector = """
     t: T = pl.tpop_from_aic(split=2)
-    pl.store(pl.row_expand_mul(t, pl.row_sum(t)), [4 * pl.get_subblock_idx(), 0], out)"""
+    sums = pl.row_sum(t, pl.create_tile([4, 8], pl.FP32))
+    pl.store(pl.row_expand_mul(t, sums), [4 * pl.get_subblock_idx(), 0], out)"""
     assert error(pushes(1, split=2), vector, pipe=TO_LANES).code == "undefined-value"
 
 

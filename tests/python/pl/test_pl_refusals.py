@@ -54,8 +54,8 @@ def refusal_of(kernel):
         ("pl.dim(x, 10**5000)", INVALID, "does not fit an index"),
         ("pl.full([1] * 9, pl.FP32, 0)", UNSUPPORTED, "limit"),
         ("pl.full([2**20, 2**20], pl.FP32, 0)", UNSUPPORTED, "limit"),
-        ("for i in pl.unroll(10**12): pass", UNSUPPORTED, "limit of 200000 statements"),
-        ("for i in pl.unroll(-(2**63), 2**63 - 1): pass", UNSUPPORTED, "limit"),
+        ("for i in pl.unroll(1024): " + "pass; " * 200, UNSUPPORTED, "limit of 200000 statements"),
+        ("for i in pl.unroll(-(2**63), 2**63 - 1): pass", INVALID, "at most 1024 copies"),
         ("y = [i for i in range(10**12)]", UNSUPPORTED, "limit of 200000 items"),
     ],
 )

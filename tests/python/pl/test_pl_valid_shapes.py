@@ -88,8 +88,8 @@ def test_integer_padding_is_the_limit_of_the_type():
 def test_a_loop_carries_a_valid_shape():
     body = """
         part = x[:, :]
-        for rows in pl.range(4, box[0] - 1, -1):
-            part = pl.set_validshape(part, rows, 8)
+        for fewer in pl.range(5 - box[0]):
+            part = pl.set_validshape(part, 4 - fewer, 8)
         out[:, :] = pl.col_sum(part)
         """
     assert compute(body, X[:1], x=X, box=BOX).tolist() == [X[:3].sum(axis=0).tolist()]

@@ -29,6 +29,9 @@ class Core:
     region: int
     group: Group
     events: set[int] = field(default_factory=set)  # those that pl.system.sync_set has set
+    # The first line of each kind of store, by the function's call and the tensor.
+    stores: dict[tuple[int, Value], dict[str, int]] = field(default_factory=dict)
+    fills: set[Value] = field(default_factory=set)  # the results of pl.full
 
 
 @dataclass

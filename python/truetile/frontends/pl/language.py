@@ -11,7 +11,6 @@ from truetile.frontends.pl.annotations import Annotation, DynVar, TileView, ir_d
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.members import calls_both_sides
 from truetile.frontends.pl.ops.constructs import Cluster, Hint, OnChip, Range, While
-from truetile.frontends.pl.ops.elementwise import binary
 from truetile.frontends.pl.ops.lanes import PerLane, Split, stage_lanes
 from truetile.frontends.pl.ops.pipes import Popped, Untyped, as_declared
 from truetile.frontends.pl.ranks import stage_on_chip
@@ -105,7 +104,7 @@ class Pl(Language):
         left, right = operands
         if not isinstance(left, Tensor | Tile):
             left = lower_op(self._c, "expands", [right, left], {})
-        return binary(name, self._c, left, right)
+        return lower_op(self._c, name, [left, right], {})
 
     def subscript(self, value: Symbolic, key: Any) -> Any:
         return subscripts.load(self._c, value, key)

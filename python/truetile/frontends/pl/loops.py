@@ -5,6 +5,7 @@ from typing import Any
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops.constructs import Range, While
+from truetile.frontends.pl.rules.loops import check_loop, has_more_trips
 from truetile.frontends.pl.table import op_name
 from truetile.frontends.pl.values import Scalar, indices
 from truetile.staging.emitter import Value
@@ -65,6 +66,7 @@ class _Carries:
 
 def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
     stager = c.stager
+    check_loop(c, statement, loop)
     if loop.kind == "unroll":
         start, stop, step = c.scalars.static_shape(loop.bounds)
         if step == 0:
@@ -88,6 +90,8 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
         stager.assign(counter, Scalar(index))
         (carries.stage_body if carries else stager.block)(statement.body)
 
+    may_be_empty = not has_more_trips(loop, 0)
+    stager.guards += may_be_empty
     stager.loops.stage_for(
         statement,
         indices(loop.bounds),
@@ -95,6 +99,7 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
         parallel=loop.kind == "parallel",
         also_carried=carries.names if carries else frozenset(),
     )
+    stager.guards -= may_be_empty
     if carries:
         carries.bind_results()
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.ops import memory, shapes
+from truetile.frontends.pl.table import lower_op
 from truetile.frontends.pl.values import Array, Extent, Tensor, Tile, describe, show
 from truetile.staging.refusal import Invalid
 
@@ -56,10 +57,10 @@ def store(c: Context, target: Any, key: Any, value: Any) -> Any:
     place = c.shaped(target)
     offsets, sizes, dropped = _window(c, place, key)
     if len(dropped) == len(sizes) and not isinstance(value, Tensor | Tile):
-        return memory.write(c, place, offsets, value)
+        return lower_op(c, "write", [place, offsets, value], {})
     if c.core:
         value = _fitted(c, c.tile(value), sizes, dropped)
-    return memory.assemble(c, place, value, offsets)
+    return lower_op(c, "assemble", [place, value, offsets], {})
 
 
 def _fitted(c: Context, given: Tile, sizes: list[Extent], dropped: list[int]) -> Tile:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from truetile.frontends.pl.context import Context
+from truetile.frontends.pl.rules import check_rules
 from truetile.staging.refusal import Invalid, Unsupported
 
 Lowering = Callable[..., Any]
@@ -58,22 +59,25 @@ def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]
     lowering = OPS.get(row_name(name))
     if lowering is None:
         raise Unsupported(f"pl.{name} is not an op that truetile implements")
-    return lowering(context, *args, **_keywords(name, lowering, args, named))
+    keywords, arguments = _bind(name, lowering, args, named)
+    result = lowering(context, *args, **keywords)
+    check_rules(context, name, arguments, result)
+    return result
 
 
-def _keywords(
+def _bind(
     name: str, lowering: Lowering, args: Sequence[Any], named: dict[str, Any]
-) -> dict[str, Any]:
-    """The named arguments under the lowering's own names. Refuses a call that does not fit it."""
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The named arguments, and then all of them, under the lowering's own names. Refuses a call
+    that does not fit it."""
     signature = _signature(lowering)
     keywords = {_own_keyword(signature, keyword): value for keyword, value in named.items()}
     if len(keywords) < len(named):
         raise Invalid(f"this call of pl.{name} gives one argument under two names")
     try:
-        signature.bind(None, *args, **keywords)
+        return keywords, signature.bind(None, *args, **keywords).arguments
     except TypeError as error:
         raise Invalid(f"this call of pl.{name} does not fit it: {error}") from None
-    return keywords
 
 
 def family(lowering: Lowering, rows: dict[str, tuple[Any, ...]]) -> None:
@@ -88,11 +92,11 @@ def overloads(name: str, *lowerings: Lowering) -> None:
     def lower(context: Context, *args: Any, **named: Any) -> Any:
         for lowering in lowerings[1:]:
             with suppress(Invalid):
-                _keywords(name, lowering, args, named)
+                _bind(name, lowering, args, named)
                 break
         else:
             lowering = lowerings[0]
-        return lowering(context, *args, **_keywords(name, lowering, args, named))
+        return lowering(context, *args, **_bind(name, lowering, args, named)[0])
 
     lower.__module__ = lowerings[0].__module__
     OPS[name] = lower

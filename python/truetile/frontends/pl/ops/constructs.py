@@ -1,6 +1,6 @@
 """Calls that head a `for` or a `with`, and the other ops that concern tasks rather than data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from truetile.frontends.pl.context import Context
@@ -18,6 +18,7 @@ class Range:
     kind: str  # "range", "parallel" or "unroll"
     bounds: Extents  # start, stop, step
     init_values: tuple[Any, ...] | None = None
+    stages: int = 1  # of a pl.pipeline
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,10 @@ family(_range, {"range": ("range",), "parallel": ("parallel",)})
 
 @op("pipeline")
 def _pipeline(c: Context, *bounds: Any, stage: Any, init_values: Any = None) -> Range:
-    if c.scalars.static(stage) < 1:
+    stages = c.scalars.static(stage)
+    if stages < 1:
         raise Invalid("a pipeline needs at least one stage")
-    return _range("range", c, *bounds, init_values=init_values)
+    return replace(_range("range", c, *bounds, init_values=init_values), stages=stages)
 
 
 @op("unroll")

@@ -17,11 +17,20 @@ def is_unused(c: Context) -> bool:
     """Whether nothing reads the statement's result. Upstream then drops it, in a task that uses
     both the matrix and the vector unit."""
     frame = c.stager.frame
-    return any(
-        frame.node in ast.walk(statement)
-        for statement in frame.source.liveness.dropped
-        if not _is_store(statement)
-    )
+    for statement, live in frame.source.liveness.after.items():
+        match statement:
+            case ast.Expr(value) if not _is_store(value):
+                pass
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                ast.Name(name), _, ast.expr() as value
+            ):
+                if name in live | frame.source.liveness.reads(statement) or _is_store(value):
+                    continue
+            case _:
+                continue
+        if frame.node in ast.walk(value):
+            return True
+    return False
 
 
 def _is_store(node: ast.AST) -> bool:

@@ -4,7 +4,7 @@ and a device may lose either."""
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.rules.folding import may_be_dropped
 from truetile.frontends.pl.rules.table import Call, is_explicit, rule
-from truetile.frontends.pl.values import Scalar, Tensor
+from truetile.frontends.pl.values import Scalar, Tensor, Tile
 from truetile.staging.refusal import Invalid
 
 
@@ -40,7 +40,8 @@ def _tile_store(c: Context, call: Call) -> None:
     target = call.result
     if c.core and isinstance(target, Tensor):
         source = call.arguments.get("source")
-        if getattr(source, "value", None) not in c.core.fills or source.shape != target.shape:
+        covers = isinstance(source, Tile) and source.shape == target.shape
+        if not (covers and call.arguments["source"].value in c.core.fills):
             _record(c, target, "tile", "scalar")
 
 

@@ -4,20 +4,24 @@ add_library(truetile_interp STATIC
   checks/race.cc
   compute/compute.cc
   compute/contract.cc
+  compute/counting.cc
   compute/elementwise.cc
   compute/lines.cc
   compute/moves.cc
   compute/sorting.cc
   exec/accesses.cc
   exec/bounds.cc
+  exec/conditions.cc
   exec/control.cc
   exec/crew.cc
   exec/definedness.cc
+  exec/domains.cc
   exec/effects.cc
   exec/host_call.cc
   exec/journal.cc
   exec/ordering.cc
   exec/scalars.cc
+  exec/scattered.cc
   exec/scheduler.cc
   exec/stream.cc
   exec/task.cc
@@ -25,6 +29,10 @@ add_library(truetile_interp STATIC
   exec/views.cc
   exec/windows.cc
   exec/worker.cc
+  folds/algebra.cc
+  folds/gaps.cc
+  folds/handlers.cc
+  folds/laws.cc
   interpreter.cc
   memory/access.cc
   memory/buffer.cc
@@ -32,6 +40,7 @@ add_library(truetile_interp STATIC
   memory/taint.cc
   program/analysis.cc
   program/compiler.cc
+  program/widening.cc
   simd/arithmetic.cc
   simd/casts.cc
   simd/functions.cc
@@ -39,6 +48,8 @@ add_library(truetile_interp STATIC
   simd/matmul_float.cc
   simd/matmul_integer.cc
   simd/philox.cc
+  simd/plain_functions.cc
+  simd/plain_integers.cc
   simd/rank.cc
   simd/reductions.cc
   tiles/layout.cc

@@ -37,6 +37,7 @@ struct RunOptions {
   int threads = 0;  // 0 leaves the number to OpenMP
   // "best", a name from SimdTargets(), or "scalar" for the plain reference of each op.
   std::string simd = "best";
+  bool check_laws = false;  // of every fold, on its own data; otherwise only one cut is tried
   Poll poll;
   Host host;
 };

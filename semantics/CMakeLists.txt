@@ -9,9 +9,12 @@ add_library(truetile_semantics STATIC
   ops/common.cc
   ops/control.cc
   ops/conversion.cc
+  ops/domains.cc
   ops/elementwise.cc
+  ops/folds.cc
   ops/indexing.cc
   ops/memory.cc
+  ops/quantised.cc
   ops/random.cc
   ops/reduction.cc
   ops/shape.cc

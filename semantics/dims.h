@@ -14,7 +14,7 @@
 
 namespace truetile {
 
-// The extent of a view's axis that is known only at run time.
+// An extent that is known only at run time.
 inline constexpr int64_t kDynamic = -1;
 
 class Dims {
@@ -64,6 +64,8 @@ class Dims {
     }
     return count;
   }
+
+  bool IsStatic() const { return std::find(begin(), end(), kDynamic) == end(); }
 
   friend bool operator==(const Dims& a, const Dims& b) {
     if (a.rank_ != b.rank_) return false;

@@ -14,11 +14,13 @@ enum class Severity : uint8_t { kNote, kWarning, kError };
 
 namespace codes {
 inline constexpr std::string_view kBadShift = "bad-shift";
+inline constexpr std::string_view kBrokenLaw = "broken-law";
 inline constexpr std::string_view kDeadlock = "deadlock";
 inline constexpr std::string_view kDivisionByZero = "division-by-zero";
 inline constexpr std::string_view kDuplicateIndex = "duplicate-index";
 inline constexpr std::string_view kInvalidCast = "invalid-cast";
 inline constexpr std::string_view kInvalidExtent = "invalid-extent";
+inline constexpr std::string_view kInvalidOperand = "invalid-operand";
 inline constexpr std::string_view kLostUpdate = "lost-update";
 inline constexpr std::string_view kOutOfBounds = "out-of-bounds";
 inline constexpr std::string_view kOutShouldBeInOut = "out-should-be-inout";

@@ -12,7 +12,7 @@ Note Declaration(const Buffer& buffer) {
 void DirectionCheck::OnAccess(const Access& access, const Actor& actor) {
   const Parameter* const parameter = access.buffer->parameter();
   if (parameter == nullptr) return;
-  if (parameter->direction == Direction::kIn && access.kind != AccessKind::kRead) {
+  if (parameter->direction == Direction::kIn && Modifies(access.kind)) {
     CheckInputWrite(access, actor);
   }
   if (parameter->direction == Direction::kOut && access.kind != AccessKind::kWrite) {
@@ -55,16 +55,15 @@ void DirectionCheck::CheckOutputRead(const Access& read, const Actor& actor) {
       !read.AnyStrip([&](const Strip& strip) { return !buffer.written().ContainsAll(strip); })) {
     return;
   }
-  findings_.Add(
-      {.code = codes::kOutShouldBeInOut,
-       .severity = Severity::kWarning,
-       .message = StrCat(buffer.name(), " is declared Out, but the kernel uses what the ",
-                         "caller put in it; it acts as InOut"),
-       .label = (read.kind == AccessKind::kRead ? "reads " : "updates ") + read.Describe(),
-       .notes = {Declaration(buffer)},
-       .help = StrCat("declare ", buffer.name(), " as InOut, or write it first"),
-       .location = location},
-      actor);
+  findings_.Add({.code = codes::kOutShouldBeInOut,
+                 .severity = Severity::kWarning,
+                 .message = StrCat(buffer.name(), " is declared Out, but the kernel uses what the ",
+                                   "caller put in it; it acts as InOut"),
+                 .label = (Modifies(read.kind) ? "updates " : "reads ") + read.Describe(),
+                 .notes = {Declaration(buffer)},
+                 .help = StrCat("declare ", buffer.name(), " as InOut, or write it first"),
+                 .location = location},
+                actor);
 }
 
 void DirectionCheck::CheckDefined(const Buffer& buffer) {

@@ -5,14 +5,16 @@
 namespace truetile::interp {
 namespace {
 
-constexpr std::array<AccessKind, 3> kKinds{AccessKind::kWrite, AccessKind::kAtomic,
-                                           AccessKind::kRead};
-constexpr std::array<std::string_view, 3> kDoes{"reads", "writes", "atomically updates"};
-constexpr std::array<std::string_view, 3> kDid{"read", "wrote", "atomically updated"};
+constexpr std::array kKinds{AccessKind::kWrite, AccessKind::kAtomic, AccessKind::kRead,
+                            AccessKind::kAtomicRead};
+constexpr std::array kDoes{"reads", "writes", "atomically updates", "atomically reads"};
+constexpr std::array kDid{"read", "wrote", "atomically updated", "atomically read"};
 
 size_t Number(AccessKind kind) { return static_cast<size_t>(kind); }
 
-bool Conflict(AccessKind a, AccessKind b) { return a != b || a == AccessKind::kWrite; }
+bool Conflict(AccessKind a, AccessKind b) {
+  return (Modifies(a) || Modifies(b)) && std::min(a, b) < AccessKind::kAtomic;
+}
 
 // Grows `strip` by `next` if the two make one strip.
 bool Extend(Strip& strip, const Strip& next) {
@@ -36,8 +38,21 @@ bool Extend(Strip& strip, const Strip& next) {
 }  // namespace
 
 void RaceCheck::OnPhase(int64_t blocks) {
-  concurrent_ = blocks > 1;
-  histories_.clear();
+  has_many_blocks_ = blocks > 1;
+  has_released_ = false;
+  levels_[0].acquirer.reset();
+  levels_[0].histories.clear();
+}
+
+void RaceCheck::OnSync(Sync sync, const Actor& actor) {
+  levels_[0].point = actor.block;
+  if (sync == Sync::kFork) levels_.emplace_back();
+  if (sync == Sync::kNextPoint) ++levels_.back().point;
+  if (sync == Sync::kJoin) levels_.pop_back();
+  if (sync == Sync::kRelease) has_released_ = true;
+  if (sync == Sync::kAcquire && has_released_) {
+    for (Level& level : levels_) level.acquirer = level.point;
+  }
 }
 
 void RaceCheck::Remember(History& history, const Record& record) {
@@ -52,17 +67,24 @@ void RaceCheck::Remember(History& history, const Record& record) {
 }
 
 void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
+  if (!access.buffer->is_changing()) return;
+  levels_[0].point = actor.block;
+  // A buffer that a point made is its own, and only the levels within that point share it.
+  const int first = std::max(access.buffer->depth(), int{!has_many_blocks_});
+  for (size_t i = first; i < levels_.size(); ++i) Check(levels_[i], access, actor);
+}
+
+void RaceCheck::Check(Level& level, const Access& access, const Actor& actor) {
   const Buffer& buffer = *access.buffer;
-  if (!concurrent_ || !buffer.is_changing()) return;
-  auto found = histories_.find(&buffer);
-  if (found == histories_.end()) {
-    History empty{{buffer.NewSet(), buffer.NewSet(), buffer.NewSet()}};
-    found = histories_.emplace(&buffer, std::move(empty)).first;
+  auto found = level.histories.find(&buffer);
+  if (found == level.histories.end()) {
+    History empty{{buffer.NewSet(), buffer.NewSet(), buffer.NewSet(), buffer.NewSet()}};
+    found = level.histories.emplace(&buffer, std::move(empty)).first;
   }
   History& history = found->second;
   for (; history.settled < history.records.size(); ++history.settled) {
     const Record& record = history.records[history.settled];
-    if (record.block == actor.block) break;
+    if (record.point == level.point) break;
     history.earlier[Number(record.kind)].Add(record.strip);
   }
 
@@ -72,12 +94,14 @@ void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
       races = races ||
               (Conflict(access.kind, kind) && history.earlier[Number(kind)].ContainsAny(strip));
     }
-    Remember(history, {strip, access.op, static_cast<int32_t>(actor.block), access.kind});
+    Remember(history, {strip, level.point, access.op, access.kind});
   });
-  if (races) Report(history, access, actor);
+  if (races && level.acquirer != level.point)
+    Report(history, &level == levels_.data() ? "block" : "point", access, actor);
 }
 
-void RaceCheck::Report(const History& history, const Access& access, const Actor& actor) {
+void RaceCheck::Report(const History& history, std::string_view who, const Access& access,
+                       const Actor& actor) {
   const LocationId location = program_.op(access.op).location;
   if (findings_.Has(codes::kRace, Severity::kError, location)) return;
 
@@ -90,9 +114,10 @@ void RaceCheck::Report(const History& history, const Access& access, const Actor
     if (std::ranges::none_of(kKinds, met)) return;
     // If one block read it and one wrote it, the bits that are there may not be those that were
     // read.
-    const bool repeats = access.kind == AccessKind::kWrite && !met(AccessKind::kAtomic) &&
-                         !(met(AccessKind::kRead) && met(AccessKind::kWrite)) &&
-                         !access.Changes(offset, at);
+    const bool repeats =
+        access.kind == AccessKind::kWrite && !met(AccessKind::kAtomic) &&
+        !((met(AccessKind::kRead) || met(AccessKind::kAtomicRead)) && met(AccessKind::kWrite)) &&
+        !access.Changes(offset, at);
     shared[repeats ? 0 : 1].Add(offset);
   });
   const bool harmful = shared[1].count > 0;
@@ -106,21 +131,22 @@ void RaceCheck::Report(const History& history, const Access& access, const Actor
   const Buffer& buffer = *access.buffer;
   Extent theirs;
   theirs.Add(other.strip, ByteSize(buffer.elements().dtype));
-  const bool one_reads = access.kind == AccessKind::kRead || other.kind == AccessKind::kRead;
-  findings_.Add(
-      {.code = codes::kRace,
-       .severity = severity,
-       .message = StrCat(one_reads ? "one block reads and another writes " : "two blocks write ",
-                         overlap.Describe(buffer), " and nothing orders them",
-                         harmful ? "" : "; the store repeats the bits that are there"),
-       .label = StrCat(kDoes[Number(access.kind)], ' ', access.Describe()),
-       .notes = {{StrCat("block ", other.block, ' ', kDid[Number(other.kind)], ' ',
-                         theirs.Describe(buffer)),
-                  program_.op(other.op).location}},
-       .help = one_reads ? "move one of the two accesses to another task"
-                         : "give each block its own elements, or make both stores atomic",
-       .location = location},
-      actor);
+  const bool one_reads = !Modifies(access.kind) || !Modifies(other.kind);
+  findings_.Add({.code = codes::kRace,
+                 .severity = severity,
+                 .message = StrCat(one_reads ? StrCat("one ", who, " reads and another writes ")
+                                             : StrCat("two ", who, "s write "),
+                                   overlap.Describe(buffer), " and nothing orders them",
+                                   harmful ? "" : "; the store repeats the bits that are there"),
+                 .label = StrCat(kDoes[Number(access.kind)], ' ', access.Describe()),
+                 .notes = {{StrCat(who, ' ', other.point, ' ', kDid[Number(other.kind)], ' ',
+                                   theirs.Describe(buffer)),
+                            program_.op(other.op).location}},
+                 .help = one_reads ? "move one of the two accesses to another task"
+                                   : StrCat("give each ", who,
+                                            " its own elements, or make both stores atomic"),
+                 .location = location},
+                actor);
 }
 
 }  // namespace truetile::interp

@@ -1,7 +1,8 @@
-// Finds races between the blocks of one launch.
+// Finds races between the blocks of one launch, and between the points of a parallel op.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -14,31 +15,42 @@ class RaceCheck final : public Observer {
   RaceCheck(const Program& program, Findings& findings) : program_(program), findings_(findings) {}
 
   void OnPhase(int64_t blocks) override;
+  void OnSync(Sync sync, const Actor& actor) override;
   void OnAccess(const Access& access, const Actor& actor) override;
 
  private:
   struct Record {
     Strip strip;
+    int64_t point;
     Origin op;
-    int32_t block;
     AccessKind kind;
   };
 
-  // What this phase has done to one buffer. The sets say quickly whether there is a conflict, and
+  // What one level has done to one buffer. The sets say quickly whether there is a conflict, and
   // the records say with whom.
   struct History {
-    std::array<ByteSet, 3> earlier;  // by AccessKind; of the blocks before the running one
+    std::array<ByteSet, 4> earlier;  // by AccessKind; of the points before the running one
     std::vector<Record> records;
     size_t settled = 0;  // how many records the sets hold
   };
 
+  // Points that nothing orders. Those of the first level are the blocks of this phase.
+  struct Level {
+    int64_t point = kNoBlock;
+    std::optional<int64_t> acquirer;  // the point that is ordered after the earlier ones
+    std::unordered_map<const Buffer*, History> histories;
+  };
+
   static void Remember(History& history, const Record& record);
-  void Report(const History& history, const Access& access, const Actor& actor);
+  void Check(Level& level, const Access& access, const Actor& actor);
+  void Report(const History& history, std::string_view who, const Access& access,
+              const Actor& actor);
 
   const Program& program_;
   Findings& findings_;
-  bool concurrent_ = false;
-  std::unordered_map<const Buffer*, History> histories_;
+  bool has_many_blocks_ = false;
+  bool has_released_ = false;
+  std::vector<Level> levels_{1};
 };
 
 }  // namespace truetile::interp

@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "interp/compute/compute.h"
+#include "interp/tiles/integers.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/sheets.h"
+#include "semantics/numbers/arithmetic.h"
 
 namespace truetile::interp::compute {
 namespace {
@@ -66,12 +68,8 @@ bool CastPlane(const Plane& x, const Plane& out, const MapArgs& args, const Tile
   return kernel != nullptr && Map(kernel, args, out, inputs, call);
 }
 
-// Whether narrowing the f32 result of this op could round a second time, wrongly. It cannot for
+// Narrowing a function's f32 result could round a second time, wrongly. That cannot happen to
 // arithmetic and square roots, since f32 has over twice the precision of the narrow formats.
-bool MayRoundTwice(MapOp op) {
-  return op == MapOp::kExp || op == MapOp::kLog || op == MapOp::kRsqrt;
-}
-
 void RedoHalfwayElements(const Plane& wide, const TileCall& call) {
   const Plane& out = call.out();
   const int64_t count =
@@ -85,11 +83,41 @@ void RedoHalfwayElements(const Plane& wide, const TileCall& call) {
   }
 }
 
+bool AreBelow(const Plane& amounts, int64_t limit) {
+  bool are_below = true;
+  WithIntegerReader(amounts.dtype, [&](auto read) {
+    ForEachElement<1>({&amounts},
+                      [&](const std::byte* x) { are_below &= read(x) >= 0 && read(x) < limit; });
+  });
+  return are_below;
+}
+
+// True only if a checked cast of these floats can raise no fault.
+bool SurelyFit(const Plane& x, DType to, const TileCall& call) {
+  if (WideDType(x.dtype) != DType::kF32 || to == DType::kBool) return false;
+  const auto bound = [to](Bits bits) {
+    return IsFloat(to) ? ToDouble(to, bits) : static_cast<double>(ToInteger(to, bits));
+  };
+  const double least = bound(Lowest(to));
+  const double most = std::min(bound(Highest(to)), 0x1p62);
+  TileCall whole = call;
+  whole.rows = std::numeric_limits<int64_t>::max();
+  const Plane wide = Widen(x, whole);
+  bool fit = true;
+  ForEachElement<1>({&wide}, [&](const std::byte* element) {
+    const float value = *reinterpret_cast<const float*>(element);
+    fit &= value >= least && value <= most;
+  });
+  return fit;
+}
+
 bool MapInWideDType(const TileCall& call, const MapArgs& args) {
   const DType narrow = call.in(call.input_count - 1).dtype;
   const MapKernel kernel = call.kernels->map[call.map_op][WideDType(narrow)];
-  // A shift's legal range follows its dtype.
-  if (kernel == nullptr || call.map_op == MapOp::kShl || call.map_op == MapOp::kShr) return false;
+  const bool shifts = call.map_op == MapOp::kShl || call.map_op == MapOp::kShr;
+  if (kernel == nullptr || call.map_op == MapOp::kPow ||
+      (shifts && !AreBelow(call.in(1), Info(narrow).bits)))
+    return false;
   const std::array<Plane, 2> wide{Widen(call.in(0), call),
                                   call.input_count > 1 ? Widen(call.in(1), call) : Plane()};
   const std::array inputs{wide.data(), wide.data() + 1};
@@ -98,7 +126,7 @@ bool MapInWideDType(const TileCall& call, const MapArgs& args) {
   const Plane result = Plane::New(wide[0].dtype, call.shape, call.pool);
   if (!Map(kernel, args, result, given, call)) return false;
   Narrow(result, call.NewOutput(), call);
-  if (MayRoundTwice(call.map_op)) RedoHalfwayElements(result, call);
+  if (simd::IsFunction(call.map_op)) RedoHalfwayElements(result, call);
   return true;
 }
 
@@ -141,6 +169,7 @@ bool Elementwise(const TileCall& call) {
 bool Cast(const TileCall& call) {
   const Plane& x = call.in(0);
   const DType to = call.dtypes[0];
+  if (call.op.get<bool>("checked") && !SurelyFit(x, to, call)) return false;
   const MapArgs args{.rounding = call.op.get<Rounding>("round"),
                      .overflow = call.op.get<Overflow>("overflow")};
   if (call.kernels->cast[x.dtype][to] != nullptr) return CastPlane(x, call.NewOutput(), args, call);

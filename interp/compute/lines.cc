@@ -1,8 +1,11 @@
 // Reductions and scans. The kernels work along rows, so the op's axis is made the last.
 #include <algorithm>
+#include <cmath>
+#include <functional>
 
 #include "interp/compute/compute.h"
 #include "interp/tiles/layout.h"
+#include "semantics/numbers/arithmetic.h"
 #include "semantics/numbers/exact_sum.h"
 
 namespace truetile::interp::compute {
@@ -49,9 +52,23 @@ void SetOutput(const Plane& lines, int64_t axis, const TileCall& call) {
   call.out() = SwapAxes(interp::Reshape(lines, swapped, call.pool), axis, last);
 }
 
-void ReverseRows(Plane& x) {
-  x.data += (x.shape.back() - 1) * x.strides.back();
-  x.strides[x.rank() - 1] *= -1;
+template <class T, class Beats>
+void FindBest(const Plane& lines, int64_t* positions, Beats beats) {
+  for (int64_t row = 0; row < lines.shape[0]; ++row) {
+    const T* const x = reinterpret_cast<const T*>(lines.data + (row * lines.strides[0]));
+    int64_t best = 0;
+    for (int64_t i = 1; i < lines.shape[1] && !std::isnan(x[best]); ++i) {
+      if (beats(x[i], x[best]) || std::isnan(x[i])) best = i;
+    }
+    positions[row] = best;
+  }
+}
+
+// The lines of a reduction's operand, cut to its count.
+Plane CountedLines(const TileCall& call, int64_t axis) {
+  Plane x = SwapAxes(call.in(0), axis, call.shape.rank() - 1);
+  x.shape[x.rank() - 1] = call.indices[0];
+  return AsLines(x, call.pool);
 }
 
 }  // namespace
@@ -61,28 +78,46 @@ bool Reduce(const TileCall& call) {
       call.kernels->reduce[call.op.get<Combiner>("by")][WideDType(call.dtypes[0])];
   if (kernel == nullptr || call.indices[0] == 0) return false;
   const int64_t axis = call.op.get("axis");
-  Plane x = SwapAxes(call.in(0), axis, call.shape.rank() - 1);
-  x.shape[x.rank() - 1] = call.indices[0];
-  SetOutput(RunOnLines(kernel, AsLines(x, call.pool), 1, call), axis, call);
+  SetOutput(RunOnLines(kernel, CountedLines(call, axis), 1, call), axis, call);
+  return true;
+}
+
+bool ArgReduce(const TileCall& call) {
+  const DType wide = WideDType(call.in(0).dtype);
+  if ((wide != DType::kF32 && wide != DType::kI32) || call.indices[0] == 0) return false;
+  const int64_t axis = call.op.get("axis");
+  const Plane lines = Widen(CountedLines(call, axis), WithAllRows(call));
+  const Plane result = Plane::New(DType::kIndex, {lines.shape[0], 1}, call.pool);
+  const auto find = [&](auto beats) {
+    auto* const positions = reinterpret_cast<int64_t*>(result.data);
+    IsFloat(wide) ? FindBest<float>(lines, positions, beats)
+                  : FindBest<int32_t>(lines, positions, beats);
+  };
+  call.op.get<Extreme>("by") == Extreme::kMax ? find(std::greater()) : find(std::less());
+  SetOutput(result, axis, call);
   return true;
 }
 
 bool Scan(const TileCall& call) {
-  const simd::LineKernel kernel = call.kernels->prefix_sum[WideDType(call.dtypes[0])];
-  if (kernel == nullptr || call.op.get<Combiner>("by") != Combiner::kSum) return false;
+  const auto by = call.op.get<Combiner>("by");
+  const simd::LineKernel kernel = call.kernels->scan[by][WideDType(call.dtypes[0])];
+  if (kernel == nullptr) return false;
   const int64_t axis = call.op.get("axis");
   const bool reverse = call.op.get<bool>("reverse");
   Plane x = SwapAxes(call.in(0), axis, call.shape.rank() - 1);
-  if (reverse) ReverseRows(x);
+  if (reverse) Reverse(x, x.rank() - 1);
   Plane sums = RunOnLines(kernel, AsLines(x, call.pool), x.shape.back(), call);
   if (call.op.get<bool>("exclusive")) {
-    const Plane inclusive =
-        std::exchange(sums, DenseCopy(Zeros(sums.dtype, sums.shape), call.pool));
+    const Plane inclusive = std::exchange(sums, Plane::New(sums.dtype, sums.shape, call.pool));
+    const Bits identity = by == Combiner::kSum   ? 0
+                          : by == Combiner::kMax ? Lowest(sums.dtype)
+                                                 : Highest(sums.dtype);
+    for (int64_t row = 0; row < sums.shape[0]; ++row) sums.Set({row, 0}, identity);
     const Dims kept = sums.shape.With(1, sums.shape[1] - 1);
     Copy(sums.Box({0, 1}, kept), inclusive.Box({0, 0}, kept));
   }
   if (reverse) {
-    ReverseRows(sums);
+    Reverse(sums, 1);
     sums = DenseCopy(sums, call.pool);
   }
   SetOutput(sums, axis, call);

@@ -8,13 +8,13 @@
 namespace truetile::interp::compute {
 namespace {
 
-template <class Word>
+template <class Word, class Position>
 bool GatherSheet(const Sheet<3> sheet, int64_t extent, int64_t stride) {
   const auto [out, x, positions] = sheet.of;
   for (int64_t row = 0; row < sheet.rows; ++row) {
     for (int64_t i = 0; i < sheet.columns; ++i) {
-      const int64_t position = *positions.At<uint32_t>(row, i);
-      if (position >= extent) return false;
+      const int64_t position = *positions.At<Position>(row, i);
+      if (position < 0 || position >= extent) return false;
       *out.At<Word>(row, i) = *reinterpret_cast<const Word*>(x.At(row, i) + (position * stride));
     }
   }
@@ -69,27 +69,19 @@ bool Concat(const TileCall& call) {
 
 bool Gather(const TileCall& call) {
   const Plane& positions = call.in(1);
-  if (ByteSize(positions.dtype) != 4) return false;
+  if (ByteSize(positions.dtype) < 4) return false;
   const int64_t axis = call.op.get("axis");
   const Plane& x = call.in(0);
   const TensorRef line_starts{x.data, x.dtype, call.shape, x.strides.With(axis, 0)};
   bool in_range = true;
   WithWord(ByteSize(x.dtype), [&]<class Word>(Word /*unused*/) {
+    const auto gather =
+        ByteSize(positions.dtype) == 4 ? GatherSheet<Word, uint32_t> : GatherSheet<Word, int64_t>;
     ForEachSheet<3>({&call.NewOutput(), &line_starts, &positions}, [&](const Sheet<3>& sheet) {
-      in_range = in_range && GatherSheet<Word>(sheet, x.shape[axis], x.strides[axis]);
+      in_range = in_range && gather(sheet, x.shape[axis], x.strides[axis]);
     });
   });
   return in_range;
-}
-
-bool Random(const TileCall& call) {
-  const auto word = [&](size_t i) { return static_cast<uint32_t>(call.in(i).Get({})); };
-  call.kernels->philox({.key = {word(0), word(1)},
-                        .counter = {word(2), word(3), word(4), word(5)},
-                        .rounds = call.op.get("rounds"),
-                        .out = reinterpret_cast<uint32_t*>(call.NewOutput().data),
-                        .count = call.shape.Count()});
-  return true;
 }
 
 }  // namespace truetile::interp::compute

@@ -8,7 +8,9 @@ namespace {
 
 std::string Verb(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
-  return name.starts_with("store") || name == "insert" ? "writes" : "reads";
+  return name.starts_with("store") || name == "insert" ? "writes"
+         : name == "atomic"                            ? "reaches"
+                                                       : "reads";
 }
 
 void ReportBox(const Instr& instr, Task& task, const Dims& shape, const Dims& offsets,
@@ -77,10 +79,10 @@ void RequireDefined(const Instr& instr, Task& task, const Tile& positions, const
 }
 
 Tile PadWithUndefined(const Instr& instr, Task& task, Tile part) {
-  if (part.values.shape == instr.shape) return part;
-  Tile padded{Zeros(part.values.dtype, instr.shape),
-              UniformOrigins(instr.origin, instr.shape, task.pool())};
-  Embed(padded, part, Dims::Filled(instr.shape.rank(), 0), task.pool());
+  if (part.values.shape == task.Shape(instr)) return part;
+  Tile padded{Zeros(part.values.dtype, task.Shape(instr)),
+              UniformOrigins(instr.origin, task.Shape(instr), task.pool())};
+  Embed(padded, part, Dims::Filled(task.Shape(instr).rank(), 0), task.pool());
   return padded;
 }
 

@@ -9,6 +9,12 @@ const Instr* Barrier(const Instr& instr, Task& task) {
   return task.Stop(TaskState::kAtBarrier, &instr);
 }
 
+template <Sync Which>
+const Instr* MarkSync(const Instr& instr, Task& task) {
+  task.port().Mark(Which);
+  return instr.next();
+}
+
 template <auto Register>
 const Instr* MoveRegister(const Instr& instr, Task& task) {
   (task.*Register)(instr.out) = (task.*Register)(instr.in[0]);
@@ -47,11 +53,21 @@ const Instr* Submit(const Instr& instr, Task& task, interp::Launch launch) {
 void Choose(const Kernel& kernel, Instr& instr) {
   if (instr.op->def->name == "barrier") instr.run = Barrier;
   if (instr.op->def->name == "host.call") instr.run = HostCall;
-  for (const auto family : {ForScalars, ForWindows, ForViews, ForAccesses}) {
+  if (instr.op->def->name == "require") instr.run = Require;
+  instr.shortcut = FindShortcut(*instr.op);
+  instr.limits = LimitsOf({kernel, *instr.op});
+  for (const auto family :
+       {ForScalars, ForDomains, ForWindows, ForViews, ForAccesses, ForScattered, ForTiles}) {
     if (instr.run == nullptr) instr.run = family(instr);
   }
-  if (instr.run == nullptr) instr.run = ForTiles(kernel, instr);
   if (instr.run == nullptr) Fail(ErrorKind::kUnsupported, "cannot run ", instr.op->def->name);
+  MeasureIfDynamic(kernel, instr);
+}
+
+Handler Mark(Sync sync) {
+  constexpr std::array kBySync{MarkSync<Sync::kFork>, MarkSync<Sync::kNextPoint>,
+                               MarkSync<Sync::kJoin>};
+  return kBySync.at(static_cast<size_t>(sync));
 }
 
 Handler Move(TypeKind kind) {

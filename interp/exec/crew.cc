@@ -47,7 +47,8 @@ void Crew::Run(std::span<const Launch> launches) {
   pulse_.progress().task = body->name;
   effects_.BeginPhase(launches[0].blocks);
   for (int64_t next = 0; next < BlockCount();) {
-    if (workers_.size() > 1 && next + 1 < BlockCount() && !serial_routines_.contains(body)) {
+    if (workers_.size() > 1 && next + 1 < BlockCount() && !body->is_serial &&
+        !serial_routines_.contains(body)) {
       next += RunWave(next);
     } else {
       StartBlock(*idle_tasks_[0], next++);

@@ -81,6 +81,12 @@ Plane OfScatter(const TileCall& call, const InputOrigins& origins) {
   return result;
 }
 
+Plane OfAll(const TileCall& call, const InputOrigins& origins) {
+  Origin origin = kDefined;
+  for (size_t i = 0; i < call.input_count; ++i) origin = std::max(origin, AnyOrigin(*origins[i]));
+  return UniformOrigins(origin, call.shape, call.pool);
+}
+
 }  // namespace
 
 Plane ResultOrigins(const Shortcut& shortcut, const TileCall& call, const InputOrigins& origins) {
@@ -110,6 +116,9 @@ Plane ResultOrigins(const Shortcut& shortcut, const TileCall& call, const InputO
                          call.shape, call.pool);
     case Definedness::kScatter:
       result = OfScatter(call, origins);
+      break;
+    case Definedness::kAll:
+      result = OfAll(call, origins);
       break;
   }
   DropIfDefined(result);

@@ -19,6 +19,10 @@ void Effects::Write(Access write) {
   write.ForEachStrip([&](const Strip& strip) { set.Add(strip); });
 }
 
+void Effects::Mark(Sync sync) {
+  for (Observer* const observer : observers_) observer->OnSync(sync, actor_);
+}
+
 void Effects::Report(Finding finding) { findings_.Add(std::move(finding), actor_); }
 
 void Effects::TrackWrites(bool tracks) {

@@ -20,6 +20,7 @@ class Effects final : public Port {
 
   bool Read(Access read) override;
   void Write(Access write) override;
+  void Mark(Sync sync) override;
   void Report(Finding finding) override;
 
   // Forgets the writes that it has tracked, and says whether to track those that follow.

@@ -1,6 +1,7 @@
 // The functions that instructions run.
 #pragma once
 
+#include "interp/checks/observer.h"
 #include "interp/program/program.h"
 
 namespace truetile::interp::handlers {
@@ -10,11 +11,20 @@ void Choose(const Kernel& kernel, Instr& instr);
 
 // Each gives the handler of one family of ops, or null for any other op.
 Handler ForScalars(const Instr& instr);
+Handler ForDomains(const Instr& instr);
 Handler ForWindows(const Instr& instr);
 Handler ForViews(const Instr& instr);
 Handler ForAccesses(const Instr& instr);
-Handler ForTiles(const Kernel& kernel, Instr& instr);
+Handler ForScattered(const Instr& instr);
+Handler ForTiles(const Instr& instr);
 
+// What the counts or the valid extents that a tile op takes must not pass.
+Dims LimitsOf(const OpTypes& types);
+// If the op has a tile with a dynamic extent, has its rules checked again each time that it runs.
+void MeasureIfDynamic(const Kernel& kernel, Instr& instr);
+
+Handler ForFold(const Op& op);
+Handler Mark(Sync sync);
 Handler Move(TypeKind kind);
 const Instr* Release(const Instr& instr, Task& task);
 const Instr* Jump(const Instr& instr, Task& task);
@@ -27,6 +37,7 @@ const Instr* ContinueFor(const Instr& instr, Task& task);
 const Instr* Launch(const Instr& instr, Task& task);
 const Instr* Dispatch(const Instr& instr, Task& task);
 const Instr* HostCall(const Instr& instr, Task& task);
+const Instr* Require(const Instr& instr, Task& task);
 const Instr* Finish(const Instr& instr, Task& task);
 
 }  // namespace truetile::interp::handlers

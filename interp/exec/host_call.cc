@@ -1,7 +1,7 @@
 // The handler of host.call.
 #include "interp/checks/findings.h"
+#include "interp/exec/accesses.h"
 #include "interp/exec/handlers.h"
-#include "interp/exec/task.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/origins.h"
 
@@ -9,11 +9,9 @@ namespace truetile::interp::handlers {
 namespace {
 
 Access Whole(const Instr& instr, const View& view, AccessKind kind) {
-  return {.kind = kind,
-          .op = instr.origin,
-          .buffer = view.buffer.get(),
-          .names_parameter = view.is_parameter,
-          .box = view.elements};
+  Access access = Describe(instr, view, kind);
+  access.box = view.elements;
+  return access;
 }
 
 // A dense copy of an argument for the host to work on.
@@ -21,9 +19,7 @@ Plane CopyIn(const Instr& instr, Task& task, const Slot& slot, Direction directi
   if (slot.kind == TypeKind::kScalar) {
     const Scalar& scalar = task.scalar(slot.reg);
     if (scalar.origin != kDefined) task.FailUndefined(instr, "an argument", scalar.origin);
-    Plane copy = Plane::New(slot.dtype, {}, task.pool());
-    copy.Set({}, scalar.bits);
-    return copy;
+    return task.Get(slot).values;
   }
   const View& view = task.view(slot.reg);
   if (direction != Direction::kOut && view.elements.shape.Count() > 0) {

@@ -45,6 +45,7 @@ void Journal::Write(Access write) {
   Append(std::move(write), held);
 }
 
+void Journal::Mark(Sync sync) { Append(sync, 0); }
 void Journal::Report(Finding finding) { Append(std::move(finding), 0); }
 
 void Journal::Append(Event event, int64_t held_bytes) {
@@ -66,6 +67,8 @@ void Journal::Replay(Port& port) {
   for (Event& event : events_) {
     if (auto* finding = std::get_if<Finding>(&event)) {
       port.Report(std::move(*finding));
+    } else if (const auto* sync = std::get_if<Sync>(&event)) {
+      port.Mark(*sync);
     } else if (auto& access = std::get<Access>(event); access.kind == AccessKind::kRead) {
       port.Read(std::move(access));
     } else {

@@ -16,6 +16,7 @@ class Journal final : public Port {
  public:
   bool Read(Access read) override;
   void Write(Access write) override;
+  void Mark(Sync sync) override;
   void Report(Finding finding) override;
 
   // Runs the task, and keeps what it throws.
@@ -38,7 +39,7 @@ class Journal final : public Port {
   }
 
  private:
-  using Event = std::variant<Access, Finding>;
+  using Event = std::variant<Access, Sync, Finding>;
 
   void Append(Event event, int64_t held_bytes);
 

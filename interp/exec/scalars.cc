@@ -1,5 +1,6 @@
 // Handlers for elementwise ops on scalars.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <type_traits>
 
@@ -34,6 +35,42 @@ const Instr* Select(const Instr& instr, Task& task) {
   const Scalar& chosen = task.scalar(instr.in[condition.bits != 0 ? 1 : 2]);
   return Give(instr, task, chosen.bits,
               condition.origin != kDefined ? condition.origin : chosen.origin);
+}
+
+template <class Operator>
+const Instr* OfFloats(const Instr& instr, Task& task) {
+  if (task.worker().kernels() == nullptr) return ByDefinition(instr, task);
+  const Scalar& a = task.scalar(instr.in[0]);
+  const Scalar& b = task.scalar(instr.in[1]);
+  const auto number = [](const Scalar& x) {
+    return std::bit_cast<float>(static_cast<uint32_t>(x.bits));
+  };
+  const float result = Operator()(number(a), number(b));
+  if (std::isnan(result)) return ByDefinition(instr, task);
+  return Give(instr, task, std::bit_cast<uint32_t>(result), std::max(a.origin, b.origin));
+}
+
+// Even one lane of a vector kernel is far quicker than MPFR.
+const Instr* ByKernel(const Instr& instr, Task& task) {
+  const simd::Kernels* const kernels = task.worker().kernels();
+  if (kernels == nullptr) return ByDefinition(instr, task);
+  const Scalar& a = task.scalar(instr.in[0]);
+  uint32_t result = 0;
+  kernels->map[instr.shortcut.map_op][DType::kF32](
+      {.in = {{{reinterpret_cast<const std::byte*>(&a.bits)}}},
+       .out = reinterpret_cast<std::byte*>(&result),
+       .rows = 1,
+       .columns = 1});
+  return Give(instr, task, result, a.origin);
+}
+
+Handler ForFloats(const Instr& instr) {
+  const std::string_view name = instr.op->def->name;
+  if (name == "add") return OfFloats<std::plus<>>;
+  if (name == "sub") return OfFloats<std::minus<>>;
+  if (name == "mul") return OfFloats<std::multiplies<>>;
+  if (name == "div") return OfFloats<std::divides<>>;
+  return name == "sqrt" || simd::IsFunction(instr.shortcut.map_op) ? ByKernel : ByDefinition;
 }
 
 // The rest are shortcuts for the signed integers that addresses are made of.
@@ -86,7 +123,8 @@ Handler ForSigned(const Op& op) {
         Binary<T, std::greater<>>,  Binary<T, std::greater_equal<>>};
     return kByPredicate[op.get<size_t>("is")];
   }
-  if (name == "cast" && op.get<Overflow>("overflow") == Overflow::kNatural) {
+  if (name == "cast" && op.get<Overflow>("overflow") == Overflow::kNatural &&
+      !op.get<bool>("checked")) {
     const auto to = op.get<DType>("to");
     if (to == DType::kI32) return Convert<T, int32_t>;
     if (to == DType::kI64 || to == DType::kIndex) return Convert<T, int64_t>;
@@ -101,6 +139,7 @@ Handler ForScalars(const Instr& instr) {
   if (def.element == nullptr || instr.results[0].kind != TypeKind::kScalar) return nullptr;
   if (def.definedness == Definedness::kSelect) return Select;
   const DType dtype = instr.operands[0][0].dtype;
+  if (dtype == DType::kF32) return ForFloats(instr);
   if (dtype == DType::kI32) return ForSigned<int32_t>(*instr.op);
   if (dtype == DType::kI64 || dtype == DType::kIndex) return ForSigned<int64_t>(*instr.op);
   return ByDefinition;

@@ -37,6 +37,7 @@ Stream::Stream(Crew& crew, Effects& effects, Launch dispatch)
 
 bool Stream::Read(Access read) { return effects_.Read(std::move(read)); }
 void Stream::Write(Access write) { effects_.Write(std::move(write)); }
+void Stream::Mark(Sync sync) { effects_.Mark(sync); }
 
 void Stream::Report(Finding finding) {
   if (jobs_.empty()) {

@@ -43,6 +43,7 @@ class Stream final : private Port, private Queue {
 
   bool Read(Access read) override;
   void Write(Access write) override;
+  void Mark(Sync sync) override;
   void Report(Finding finding) override;
   std::optional<int64_t> Submit(Launch& launch) override;
   bool HasWaitingTasks() const override { return !jobs_.empty(); }

@@ -1,6 +1,7 @@
 #include "interp/exec/task.h"
 
 #include "interp/checks/findings.h"
+#include "interp/tiles/origins.h"
 #include "semantics/numbers/rounding.h"
 
 namespace truetile::interp {
@@ -32,7 +33,7 @@ void Task::Start(const Launch& launch, int64_t block) {
   const Routine& body = *launch.body;
   Start(body);
   actor_ = {body.name, block, launch.rank};
-  if (!body.is_dispatch) scalars_[body.block_index].bits = static_cast<Bits>(block);
+  if (!body.is_dispatch) scalars_[body.arguments[0].reg].bits = static_cast<Bits>(block);
   auto scalar = launch.scalars.begin();
   auto tile = launch.tiles.begin();
   auto view = launch.views.begin();
@@ -48,6 +49,29 @@ void Task::Start(const Launch& launch, int64_t block) {
       views_[capture.inner] = {borrowed, view->elements, view->is_parameter};
       ++view;
     }
+  }
+}
+
+void Task::Restart(const Routine& routine, const Task& caller, bool is_trial) {
+  Stop(TaskState::kReady, routine.code.data());
+  actor_ = caller.actor_;
+  is_trial_ = is_trial;
+}
+
+Tile Task::Get(const Slot& slot) {
+  if (slot.kind == TypeKind::kTile) return tiles_[slot.reg];
+  const Scalar& scalar = scalars_[slot.reg];
+  Tile tile{Plane::New(slot.dtype, {}, pool())};
+  tile.values.Set({}, scalar.bits);
+  if (scalar.origin != kDefined) tile.origins = UniformOrigins(scalar.origin, {}, pool());
+  return tile;
+}
+
+void Task::Set(const Slot& slot, Tile value) {
+  if (slot.kind == TypeKind::kTile) {
+    tiles_[slot.reg] = std::move(value);
+  } else {
+    scalars_[slot.reg] = {LoadBits(value.values.data, slot.dtype), OriginAt(value.origins, {})};
   }
 }
 
@@ -69,7 +93,7 @@ std::string Task::NameOf(const Instr& instr, size_t operand) const {
 void Task::Report(const Instr& instr, Finding finding) {
   if (finding.severity == Severity::kError) Fail(instr, std::move(finding));
   finding.location = instr.op->location;
-  port_->Report(std::move(finding));
+  if (!is_trial_) port_->Report(std::move(finding));
 }
 
 void Task::Fail(const Instr& instr, Finding finding) const {

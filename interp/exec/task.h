@@ -1,5 +1,5 @@
-// One thread of control: the top level, a dispatch, or a block of a launch. Its whole state is
-// here, so it can stop at any instruction and go on later.
+// One thread of control: the top level, a dispatch, a block of a launch, or a region of a fold.
+// Its whole state is here, so it can stop at any instruction and go on later.
 #pragma once
 
 #include <cstdint>
@@ -50,6 +50,7 @@ class Port {
   // Comes before the memory is read. If it gives false, the task must pause and then try again.
   virtual bool Read(Access read) = 0;
   virtual void Write(Access write) = 0;
+  virtual void Mark(Sync sync) = 0;
   virtual void Report(Finding finding) = 0;
 };
 
@@ -89,6 +90,8 @@ class Task {
 
   void Start(const Routine& routine);
   void Start(const Launch& launch, int64_t block);
+  // Starts again with the registers as they are, as a part of the caller.
+  void Restart(const Routine& routine, const Task& caller, bool is_trial);
   // Moves the task to another thread's worker. No other thread may be running.
   void Adopt(Worker& worker) { worker_ = &worker; }
   // Runs until the task pauses, waits or finishes.
@@ -104,6 +107,8 @@ class Task {
   TaskState state() const { return state_; }
   const Instr& stopped_at() const { return *next_; }
   const Awaited& awaited() const { return awaited_; }
+  // It runs only to test a law, so it gives no warning and tests no law itself.
+  bool is_trial() const { return is_trial_; }
   Queue* queue() const { return queue_; }
   Worker& worker() { return *worker_; }
   Pool& pool() { return worker_->pool(); }
@@ -147,6 +152,21 @@ class Task {
     for (int i = 0; i < dims.rank(); ++i) dims[i] = Index(instr, slots[i].reg);
     return dims;
   }
+  // A scalar comes and goes as a tile of rank 0.
+  Tile Get(const Slot& slot);
+  void Set(const Slot& slot, Tile value);
+
+  const Dims& Shape(const Instr& instr) const {
+    return instr.run_measured != nullptr ? measured_shape_ : instr.shape;
+  }
+  const Dims& Limits(const Instr& instr) const {
+    return instr.run_measured != nullptr ? measured_limits_ : instr.limits;
+  }
+  void SetMeasured(const Dims& shape, const Dims& limits) {
+    measured_shape_ = shape;
+    measured_limits_ = limits;
+  }
+
   // The user's name for an operand, or a stand-in.
   std::string NameOf(const Instr& instr, size_t operand) const;
 
@@ -175,6 +195,9 @@ class Task {
   TaskState state_ = TaskState::kFinished;
   const Instr* next_ = nullptr;
   int64_t pause_at_ = 0;
+  bool is_trial_ = false;
+  Dims measured_shape_;
+  Dims measured_limits_;
   std::vector<Scalar> scalars_;
   std::vector<Tile> tiles_;
   std::vector<View> views_;

@@ -13,7 +13,9 @@ class TaskMonitor final : public Monitor {
 
   void Report(const Fault& fault, const Dims* at) override {
     if (reported_) return;
-    if (at != nullptr && OriginAt(task_.tile(instr_.out).origins, *at) != kDefined) return;
+    const Plane& origins = task_.tile(instr_.out).origins;
+    if (at != nullptr && OriginAt(origins, *at) != kDefined) return;
+    if (origins && instr_.op->def->definedness == Definedness::kAll) return;
     reported_ = true;
     task_.Report(instr_, {.code = fault.code,
                           .severity = fault.severity,
@@ -31,12 +33,7 @@ class TaskMonitor final : public Monitor {
 // A scalar operand travels as a tile of rank 0, in a register that the compiler set aside.
 const Tile& AsTile(const Slot& slot, Task& task, Reg spare) {
   if (slot.kind == TypeKind::kTile) return task.tile(slot.reg);
-  const Scalar& scalar = task.scalar(slot.reg);
-  Tile& tile = task.tile(spare);
-  tile.values = Plane::New(slot.dtype, {}, task.pool());
-  tile.values.Set({}, scalar.bits);
-  if (scalar.origin != kDefined) tile.origins = UniformOrigins(scalar.origin, {}, task.pool());
-  return tile;
+  return task.tile(spare) = task.Get(slot);
 }
 
 // Fills in the call's operands. Gives whether any holds an undefined element.
@@ -45,8 +42,9 @@ bool Collect(const Instr& instr, Task& task, TileCall& call, InputOrigins& origi
   const Tile* positions = nullptr;
   for (size_t operand = 0; operand < instr.operands.size(); ++operand) {
     const Role role = instr.op->def->operands[operand].role;
+    if (role == Role::kExtents) continue;
     if (role == Role::kIndex) {
-      call.indices = ValidExtents(instr, task, operand, instr.limits);
+      call.indices = ValidExtents(instr, task, operand, task.Limits(instr));
       continue;
     }
     for (const Slot& slot : instr.operands[operand]) {
@@ -66,7 +64,7 @@ bool Collect(const Instr& instr, Task& task, TileCall& call, InputOrigins& origi
 
 const Instr* ComputeTile(const Instr& instr, Task& task) {
   TaskMonitor monitor(instr, task);
-  TileCall call{*instr.op, task.pool(), monitor, task.worker().kernels(), instr.shape};
+  TileCall call{*instr.op, task.pool(), monitor, task.worker().kernels(), task.Shape(instr)};
   for (size_t i = 0; i < instr.results.size(); ++i) {
     call.dtypes[i] = instr.results[i].dtype;
     call.outputs[i] = &task.tile(instr.results[i].reg).values;
@@ -101,16 +99,15 @@ const Instr* ComputeTile(const Instr& instr, Task& task) {
 
 }  // namespace
 
-Handler ForTiles(const Kernel& kernel, Instr& instr) {
-  const Op& op = *instr.op;
-  if (op.def->reference == nullptr) return nullptr;
-  const OpTypes types{kernel, op};
-  const Definedness rule = op.def->definedness;
-  if (rule == Definedness::kReduce) instr.limits = {types.type(0).shape[op.get("axis")]};
-  if (rule == Definedness::kContract) instr.limits = {types.type(0).shape.back()};
-  if (rule == Definedness::kScatter) instr.limits = types.type(1).shape;
-  instr.shortcut = FindShortcut(op);
-  return ComputeTile;
+Dims LimitsOf(const OpTypes& types) {
+  const Definedness rule = types.op.def->definedness;
+  if (rule == Definedness::kReduce) return {types.type(0).shape[types.op.get("axis")]};
+  if (rule == Definedness::kContract) return {types.type(0).shape.back()};
+  return rule == Definedness::kScatter ? types.type(1).shape : Dims();
+}
+
+Handler ForTiles(const Instr& instr) {
+  return instr.op->def->reference != nullptr ? ComputeTile : nullptr;
 }
 
 }  // namespace truetile::interp::handlers

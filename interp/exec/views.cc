@@ -35,16 +35,16 @@ const Instr* Alloc(const Instr& instr, Task& task) {
   if (shape.Count() > kMaxBufferBytes / ByteSize(dtype)) {
     refuse(StrCat("is past the limit of ", kMaxBufferBytes, " bytes"));
   }
-  if (shape.Count() * ByteSize(dtype) > kSmallBuffer && task.queue()->HasWaitingTasks() &&
-      !task.queue()->IsLookingAhead()) {
+  if (shape.Count() * ByteSize(dtype) > kSmallBuffer && task.queue() != nullptr &&
+      task.queue()->HasWaitingTasks() && !task.queue()->IsLookingAhead()) {
     return task.Stop(TaskState::kPaused, &instr);
   }
 
   Scalar fill = instr.operands[1].empty() ? Scalar{0, instr.origin} : task.scalar(instr.in[1]);
   std::shared_ptr<Buffer> buffer;
   try {
-    buffer =
-        std::make_shared<Buffer>(name, dtype, shape, fill.origin, instr.op->get<bool>("shared"));
+    buffer = std::make_shared<Buffer>(name, dtype, shape, fill.origin,
+                                      instr.op->get<bool>("shared"), instr.depth);
   } catch (const std::bad_alloc&) {
     refuse("does not fit in this machine's memory");
   }
@@ -59,8 +59,9 @@ const Instr* Alloc(const Instr& instr, Task& task) {
 }
 
 const Instr* Dim(const Instr& instr, Task& task) {
-  const int64_t extent = task.view(instr.in[0]).elements.shape[instr.op->get("axis")];
-  task.scalar(instr.out) = {static_cast<Bits>(extent)};
+  const bool is_view = instr.operands[0][0].kind == TypeKind::kView;
+  const TensorRef& x = is_view ? task.view(instr.in[0]).elements : task.tile(instr.in[0]).values;
+  task.scalar(instr.out) = {static_cast<Bits>(x.shape[instr.op->get("axis")])};
   return task.Done(instr);
 }
 

@@ -12,8 +12,8 @@ const Instr* Undef(const Instr& instr, Task& task) {
   if (result.kind == TypeKind::kScalar) {
     task.scalar(instr.out) = {0, instr.origin};
   } else {
-    task.tile(instr.out) = {Zeros(result.dtype, instr.shape),
-                            UniformOrigins(instr.origin, instr.shape, task.pool())};
+    task.tile(instr.out) = {Zeros(result.dtype, task.Shape(instr)),
+                            UniformOrigins(instr.origin, task.Shape(instr), task.pool())};
   }
   return task.Done(instr);
 }
@@ -21,8 +21,9 @@ const Instr* Undef(const Instr& instr, Task& task) {
 const Instr* Extract(const Instr& instr, Task& task) {
   const Tile& x = task.tile(instr.in[0]);
   const Dims offsets = task.Indices(instr, 1);
-  const Dims valid = ValidExtents(instr, task, 2, instr.shape);
-  const Dims inside = ClipBox(instr, task, x.values.shape, offsets, valid, Overrun::kWarn);
+  const Dims valid = ValidExtents(instr, task, 2, task.Shape(instr));
+  const Dims inside =
+      ClipBox(instr, task, x.values.shape, offsets, valid, instr.op->get<Overrun>("overrun"));
   task.tile(instr.out) = PadWithUndefined(instr, task, SubTile(x, offsets, inside));
   return task.Done(instr);
 }
@@ -31,7 +32,7 @@ const Instr* Insert(const Instr& instr, Task& task) {
   const Tile& part = task.tile(instr.in[1]);
   const Dims offsets = task.Indices(instr, 2);
   const Dims valid = ValidExtents(instr, task, 3, part.values.shape);
-  ClipBox(instr, task, instr.shape, offsets, valid, Overrun::kError);
+  ClipBox(instr, task, task.Shape(instr), offsets, valid, Overrun::kError);
   if (instr.is_lost_update) {
     task.Report(instr,
                 {.code = codes::kLostUpdate,
@@ -47,7 +48,7 @@ const Instr* Insert(const Instr& instr, Task& task) {
     result = task.tile(instr.in[0]);
   }
   Embed(result, SubTile(part, Dims::Filled(valid.rank(), 0), valid), offsets, task.pool());
-  task.worker().Advance(instr.consumes_first ? valid.Count() : instr.shape.Count());
+  task.worker().Advance(instr.consumes_first ? valid.Count() : task.Shape(instr).Count());
   return task.Done(instr);
 }
 

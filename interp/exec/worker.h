@@ -19,6 +19,7 @@ class Pulse {
   void Beat();
   bool interrupted() const { return interrupted_.load(std::memory_order_relaxed); }
   const Host& host() const { return options_.host; }
+  bool checks_laws() const { return options_.check_laws; }
   Progress& progress() { return progress_; }
 
  private:
@@ -40,6 +41,7 @@ class alignas(64) Worker {
 
   Pool& pool() { return pool_; }
   const simd::Kernels* kernels() const { return kernels_; }
+  bool checks_laws() const { return pulse_.checks_laws(); }
   int64_t work() const { return work_; }
 
   // Only for the calling thread's worker.

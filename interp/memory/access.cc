@@ -10,14 +10,30 @@ namespace truetile::interp {
 namespace {
 
 template <class T>
-void AddInto(const TensorRef& to, const TensorRef& from) {
-  ForEachElement<2>({&to, &from}, [](std::byte* cell, std::byte* value) {
-    T& sum = *reinterpret_cast<T*>(cell);
-    sum += *reinterpret_cast<const T*>(value);
-    if constexpr (std::is_floating_point_v<T>) {
-      if (std::isnan(sum)) sum = std::numeric_limits<T>::quiet_NaN();
-    }
-  });
+void AddCell(std::byte* cell, const std::byte* value) {
+  T& sum = *reinterpret_cast<T*>(cell);
+  sum += *reinterpret_cast<const T*>(value);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(sum)) sum = std::numeric_limits<T>::quiet_NaN();
+  }
+}
+
+// Calls `merge(cell, value)` for each element of a write, in order.
+template <class Merge>
+void MergeInto(const Access& write, Merge merge) {
+  if (write.is_box()) {
+    ForEachElement<2>({&write.box, &write.value.values}, merge);
+    return;
+  }
+  std::byte* const data = write.buffer->elements().data;
+  const int64_t* offset = write.scattered.data();
+  ForEachElement<1>({&write.value.values},
+                    [&](std::byte* value) { merge(data + *offset++, value); });
+}
+
+template <class T>
+void AddInto(const Access& write) {
+  MergeInto(write, [](std::byte* cell, const std::byte* value) { AddCell<T>(cell, value); });
 }
 
 void ApplyOneByOne(const Access& write) {
@@ -26,10 +42,19 @@ void ApplyOneByOne(const Access& write) {
   const int64_t size = ByteSize(dtype);
   write.ForEachOffset([&](int64_t offset, const Dims& at) {
     std::byte* const cell = buffer.elements().data + offset;
+    const Bits old = LoadBits(cell, dtype);
     Origin origin = OriginAt(write.value.origins, at);
     if (Accumulates(write.update)) origin = std::max(origin, buffer.OriginAt(offset));
-    const Bits merged =
-        Apply(write.update, dtype, LoadBits(cell, dtype), write.value.values.Get(at));
+    if (const Exchange* const exchange = write.exchange) {
+      exchange->old.values.Set(at, old);
+      exchange->old.origins.Set(at, buffer.OriginAt(offset));
+      if (const Tile& expected = exchange->expected; expected.values) {
+        const Origin of_test = std::max(buffer.OriginAt(offset), OriginAt(expected.origins, at));
+        if (of_test == kDefined && old != expected.values.Get(at)) return;
+        origin = std::max(origin, of_test);
+      }
+    }
+    const Bits merged = Apply(write.update, dtype, old, write.value.values.Get(at));
     StoreBits(cell, dtype, origin == kDefined ? merged : 0);
     buffer.MarkWritten({offset, size});
     if (origin != kDefined) buffer.MarkUndefined(offset, {offset + size, origin, write.op});
@@ -66,18 +91,26 @@ bool HoldsUndefined(const Access& access) {
   });
 }
 
-// Writes the values of a whole box at once, if there is a quick way.
-bool WriteBox(const Access& write) {
-  if (!write.is_box()) return false;
-  if (!Accumulates(write.update)) {
+// Writes all the values at once, if there is a quick way.
+bool WriteValues(const Access& write) {
+  if (write.exchange != nullptr || (!write.is_box() && write.value.origins)) return false;
+  const DType dtype = write.buffer->elements().dtype;
+  if (Accumulates(write.update)) {
+    if (write.update != Update::kAdd || HoldsUndefined(write)) return false;
+    if (dtype == DType::kF32) AddInto<float>(write);
+    if (dtype == DType::kI32) AddInto<uint32_t>(write);
+    return dtype == DType::kF32 || dtype == DType::kI32;
+  }
+  if (write.is_box()) {
     Copy(write.box, write.value.values);
     return true;
   }
-  const DType dtype = write.box.dtype;
-  if (write.update != Update::kAdd || HoldsUndefined(write)) return false;
-  if (dtype == DType::kF32) AddInto<float>(write.box, write.value.values);
-  if (dtype == DType::kI32) AddInto<uint32_t>(write.box, write.value.values);
-  return dtype == DType::kF32 || dtype == DType::kI32;
+  WithWord(ByteSize(dtype), [&]<class Word>(Word /*unused*/) {
+    MergeInto(write, [](std::byte* cell, const std::byte* value) {
+      std::memcpy(cell, value, sizeof(Word));
+    });
+  });
+  return true;
 }
 
 }  // namespace
@@ -96,11 +129,11 @@ std::string Access::Describe() const {
 }
 
 void Access::Apply() const {
-  if (!WriteBox(*this)) {
+  if (!WriteValues(*this)) {
     ApplyOneByOne(*this);
     return;
   }
-  ForEachStrip([&](const Strip& strip) { buffer->MarkWritten(strip); });
+  if (buffer->NeedsMarks()) ForEachStrip([&](const Strip& strip) { buffer->MarkWritten(strip); });
   if (value.origins) MarkUndefined(*this);
 }
 

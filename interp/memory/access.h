@@ -11,7 +11,17 @@
 
 namespace truetile::interp {
 
-enum class AccessKind : uint8_t { kRead, kWrite, kAtomic };
+enum class AccessKind : uint8_t { kRead, kWrite, kAtomic, kAtomicRead };
+
+constexpr bool Modifies(AccessKind kind) {
+  return kind == AccessKind::kWrite || kind == AccessKind::kAtomic;
+}
+
+// What an atomic update compares with, if anything, and where it leaves the old elements.
+struct Exchange {
+  Tile expected;
+  Tile old;
+};
 
 struct Access {
   AccessKind kind = AccessKind::kRead;
@@ -24,6 +34,7 @@ struct Access {
   // What is written: in the shape of the box, or with one element for each offset.
   Tile value;
   Update update = Update::kReplace;
+  const Exchange* exchange = nullptr;
 
   bool is_box() const { return box.data != nullptr; }
   int64_t Offset(const std::byte* address) const { return address - buffer->elements().data; }

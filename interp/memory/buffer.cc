@@ -17,11 +17,14 @@ Buffer::Buffer(std::string name, const TensorRef& elements, const Parameter& par
       is_constant_(is_constant),
       written_(NewSet()) {}
 
-Buffer::Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten, bool is_shared)
+Buffer::Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten, bool is_shared,
+               int depth)
     : name_(std::move(name)),
       owned_(std::calloc(shape.Count() + 1, ByteSize(dtype))),
       elements_(TensorRef::Dense(owned_.get(), dtype, shape)),
       is_shared_(is_shared),
+      is_changing_(depth > 0),
+      depth_(depth),
       unwritten_(unwritten),
       written_(NewSet()) {
   if (!owned_) throw std::bad_alloc();

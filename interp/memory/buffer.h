@@ -16,7 +16,8 @@ class Buffer {
   // The caller's memory, all of which is defined.
   Buffer(std::string name, const TensorRef& elements, const Parameter& parameter, bool is_constant);
   // Zeroed scratch. Until it is written, an element has the origin `unwritten`.
-  Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten, bool is_shared);
+  Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritten, bool is_shared,
+         int depth);
 
   const std::string& name() const { return name_; }
   const TensorRef& elements() const { return elements_; }
@@ -31,6 +32,9 @@ class Buffer {
   // Other ranks may write it at any time.
   bool is_shared() const { return is_shared_; }
 
+  // How many launches and parallel ops were around the op that made it.
+  int depth() const { return depth_; }
+
   // Some task that is running may write it.
   bool is_changing() const { return is_changing_; }
   void set_changing(bool changing) { is_changing_ = changing; }
@@ -40,6 +44,8 @@ class Buffer {
   const Taint& taint() const { return taint_; }
   ByteSet NewSet() const { return {size(), ByteSize(elements_.dtype)}; }
 
+  // Whether MarkWritten could change anything.
+  bool NeedsMarks() const { return !IsAllDefined() || (is_output() && !written_.full()); }
   void MarkWritten(const Strip& strip);
   void MarkUndefined(int64_t begin, const Taint::Run& run) { taint_.Set(begin, run); }
 
@@ -71,6 +77,7 @@ class Buffer {
   bool is_constant_ = false;
   bool is_shared_ = false;
   bool is_changing_ = false;
+  int depth_ = 0;
   Origin unwritten_ = kDefined;
   ByteSet written_;
   Taint taint_;

@@ -40,22 +40,26 @@ Lineage::Lineage(const Kernel& kernel) {
     }
   };
   ValueList read;
+  const auto note_read = [&](const ValueList& values) {
+    std::ranges::copy_if(values, std::back_inserter(read),
+                         [&](ValueId value) { return kernel.type(value).kind == TypeKind::kTile; });
+  };
   Walk(kernel.body, [&](const Op& op) {
     const std::string_view name = op.def->name;
     const bool passes_on = name.starts_with("view.") || name == "insert" || name == "reshape";
     if (passes_on) flow(op.operands[0], op.results);
     if (name == "load") loaded_.insert(op.results[0]);
-    for (size_t i = passes_on ? 1 : 0; i < op.operands.size() && op.regions.empty(); ++i) {
-      std::ranges::copy_if(op.operands[i], std::back_inserter(read), [&](ValueId value) {
-        return kernel.type(value).kind == TypeKind::kTile;
-      });
+    if (name == "for" || name == "while" || name == "if") {
+      for (const Region& region : op.regions) {
+        flow(region.yields, op.results);
+        flow(op.operands.back(), op.results);
+        flow(op.operands.back(), region.arguments);
+        flow(op.regions.back().yields, region.arguments);
+      }
+      return;
     }
-    for (const Region& region : op.regions) {
-      flow(region.yields, op.results);
-      flow(op.operands.back(), op.results);
-      flow(op.operands.back(), region.arguments);
-      flow(op.regions.back().yields, region.arguments);
-    }
+    std::for_each(op.operands.begin() + int{passes_on}, op.operands.end(), note_read);
+    for (const Region& region : op.regions) note_read(region.yields);
   });
   read_ = Ancestry(std::move(read));
 }
@@ -69,7 +73,8 @@ bool Lineage::IsLostUpdate(const Op& insert) const {
 ValueSet Lineage::WrittenIn(const Region& region) const {
   ValueList targets;
   Walk(region, [&](const Op& op) {
-    if (op.def->name.starts_with("store")) targets.push_back(op.operands[0][0]);
+    if (op.def->name.starts_with("store") || op.def->name == "atomic")
+      targets.push_back(op.operands[0][0]);
     if (op.def->name != "host.call") return;
     for (size_t i = 0; i < op.operands[0].size(); ++i) {
       if (DirectionOf(op.text("directions")[i]) != Direction::kIn)
@@ -153,7 +158,7 @@ void Lifetimes::AnalyzeRepeated(const Op& op, ValueSet& live) {
   for (const Region& region : op.regions) {
     ValueSet needed = live;
     // The test of a while hands its arguments on to the body.
-    if (&region != &op.regions.back())
+    if (op.def->name == "while" && &region != &op.regions.back())
       needed.insert(region.arguments.begin(), region.arguments.end());
     Analyze(region, needed);
   }

@@ -29,8 +29,8 @@ class Compiler {
 
  private:
   Slot NewSlot(const Type& type) {
-    if (type.kind == TypeKind::kTile) return {type.kind, type.dtype, routine_.tiles++};
     if (type.kind == TypeKind::kView) return {type.kind, type.dtype, routine_.views++};
+    if (type.kind != TypeKind::kScalar) return {TypeKind::kTile, type.dtype, routine_.tiles++};
     routine_.scalars.emplace_back();
     return {type.kind, type.dtype, static_cast<Reg>(routine_.scalars.size() - 1)};
   }
@@ -57,6 +57,7 @@ class Compiler {
   Instr& Add(Handler handler, const Op& op) {
     Instr& instr = Add(handler);
     instr.op = &op;
+    instr.depth = depth_;
     program_.ops_.push_back(&op);
     instr.origin = static_cast<Origin>(program_.ops_.size());
     for (const ValueList& values : op.operands) {
@@ -124,19 +125,45 @@ class Compiler {
     MoveAll(op.operands.back(), carried, lifetimes_.OnEntering(op));
   }
 
-  void CompileFor(const Op& op) {
-    EnterLoop(op);
+  // `bounds` are the start, the stop and the step.
+  template <class Body>
+  void CompileCounting(const Op& op, const std::array<Reg, 3>& bounds, Body compile_body) {
     const Reg index = SlotOf(op.regions[0].arguments[0]).reg;
     const Reg trips = NewSlot({}).reg;
-    const Reg step = SlotOf(op.operands[2][0]).reg;
     const int32_t begin = Here();
     Instr& first = Add(handlers::BeginFor, op);
+    first.in = bounds;
     first.out = index;
     first.results = {{TypeKind::kScalar, DType::kIndex, trips}};
-    CompileYielding(op.regions[0], op);
-    Add(handlers::ContinueFor).in = {index, step, trips};
+    compile_body();
+    Add(handlers::ContinueFor).in = {index, bounds[2], trips};
     Link(Here() - 1, begin + 1);
     Link(begin, Here());
+  }
+
+  Reg RegOf(const Op& op, size_t operand) { return SlotOf(op.operands[operand][0]).reg; }
+
+  Reg Literal(Bits index) {
+    const Reg reg = NewSlot({}).reg;
+    routine_.scalars[reg].bits = index;
+    return reg;
+  }
+
+  void CompileFor(const Op& op) {
+    EnterLoop(op);
+    CompileCounting(op, {RegOf(op, 0), RegOf(op, 1), RegOf(op, 2)},
+                    [&] { CompileYielding(op.regions[0], op); });
+  }
+
+  void CompileParallel(const Op& op) {
+    Add(handlers::Mark(Sync::kFork));
+    ++depth_;
+    CompileCounting(op, {Literal(0), RegOf(op, 0), Literal(1)}, [&] {
+      Add(handlers::Mark(Sync::kNextPoint));
+      CompileOps(op.regions[0]);
+    });
+    --depth_;
+    Add(handlers::Mark(Sync::kJoin));
   }
 
   // Jumps, once linked, unless the condition is true.
@@ -167,29 +194,42 @@ class Compiler {
     Link(skip, Here());
   }
 
-  void CompileLaunch(const Op& op) {
-    const Region& region = op.regions[0];
-    Compiler block(program_, lifetimes_, lineage_);
-    Routine& body = block.routine_;
-    body.is_dispatch = op.def->name == "dispatch";
-    if (!body.is_dispatch) {
-      body.name = op.text("name");
-      body.block_index = block.SlotOf(region.arguments[0]).reg;
-    }
+  Routine& CompileRoutine(const Op& op, const Region& region) {
+    Compiler inner(program_, lifetimes_, lineage_);
+    inner.depth_ = int{op.def->name == "launch"};
+    Routine& body = inner.routine_;
+    body.arguments = inner.SlotsOf(region.arguments);
     const ValueSet written = lineage_.WrittenIn(region);
     for (const ValueId value : FreeValues(kernel_, op)) {
-      body.captures.push_back({SlotOf(value), block.SlotOf(value).reg, written.contains(value)});
+      body.captures.push_back({SlotOf(value), inner.SlotOf(value).reg, written.contains(value)});
     }
-    block.CompileOps(region);
-    block.Add(handlers::Finish);
+    inner.CompileOps(region);
+    inner.Add(handlers::Finish);
+    body.yields = inner.SlotsOf(region.yields);
+    return body;
+  }
+
+  void CompileLaunch(const Op& op) {
+    Routine& body = CompileRoutine(op, op.regions[0]);
+    body.is_dispatch = op.def->name == "dispatch";
+    if (!body.is_dispatch) body.name = op.text("name");
     Add(body.is_dispatch ? handlers::Dispatch : handlers::Launch, op).body = &body;
+  }
+
+  void CompileFold(const Op& op) {
+    std::vector<const Routine*> callees;
+    callees.reserve(op.regions.size());
+    for (const Region& region : op.regions) callees.push_back(&CompileRoutine(op, region));
+    Add(handlers::ForFold(op), op).first_callee = program_.callees_.size();
+    program_.callees_.insert(program_.callees_.end(), callees.begin(), callees.end());
   }
 
   // The ops that take scalars as data, broadcast and random, take them first.
   void ReserveSpareTiles(Instr& instr) {
     instr.spare_tiles = routine_.tiles;
     for (size_t i = 0; i < instr.operands.size(); ++i) {
-      if (instr.op->def->operands[i].role == Role::kIndex) continue;
+      const Role role = instr.op->def->operands[i].role;
+      if (role == Role::kIndex || role == Role::kExtents) continue;
       for (const Slot& slot : instr.operands[i]) {
         if (slot.kind == TypeKind::kScalar)
           instr.dying.push_back(NewSlot(Type::Tile(slot.dtype, {})));
@@ -213,11 +253,14 @@ class Compiler {
       routine_.may_wait =
           routine_.may_wait || name == "barrier" || name == "wait" || name == "host.call";
       routine_.may_signal = routine_.may_signal || name == "store.signal";
+      routine_.is_serial = routine_.is_serial || name == "alloc" || name == "atomic";
       return;
     }
     if (name == "for") CompileFor(op);
     if (name == "while") CompileWhile(op);
     if (name == "if") CompileIf(op);
+    if (name == "parallel") CompileParallel(op);
+    if (name.starts_with("fold") || name.starts_with("region.")) CompileFold(op);
     if (name == "launch" || name == "dispatch") CompileLaunch(op);
     Release(SlotsOf(dying));
   }
@@ -228,6 +271,7 @@ class Compiler {
   const Lineage& lineage_;
   Routine& routine_;
   std::unordered_map<ValueId, Slot> slots_;
+  int depth_ = 0;
 };
 
 Program::Program(Kernel kernel) : kernel_(std::move(kernel)) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -20,7 +21,7 @@ struct Routine;
 
 using Reg = uint32_t;
 
-// Each kind of value has its own registers.
+// Each kind of value has its own registers, but a domain is held as a tile of its two bounds.
 struct Slot {
   TypeKind kind;
   DType dtype;
@@ -49,18 +50,22 @@ struct Instr {
   Shortcut shortcut;
   Reg spare_tiles = 0;  // the first of the registers in which a tile op holds its scalar operands
   const Routine* body = nullptr;  // of a launch or a dispatch
+  size_t first_callee = 0;        // of a fold: the number of its first region
+  int depth = 0;                  // how many launches and parallel ops are around it
+  // With dynamic extents, `run` works out the shape and the limits, and then calls this.
+  Handler run_measured = nullptr;
 
   const Instr* next() const { return this + 1; }
 };
 
-// A value that a launch hands to its blocks.
+// A value that a routine takes from the code around it.
 struct Capture {
   Slot outer;
   Reg inner;
   bool is_written;
 };
 
-// The code of the kernel's top level, of one dispatch or of one launch.
+// The code of the kernel's top level, of one dispatch or launch, or of one region of a fold.
 struct Routine {
   std::string name;
   std::vector<Instr> code;
@@ -68,10 +73,12 @@ struct Routine {
   Reg tiles = 0;
   Reg views = 0;
   std::vector<Capture> captures;  // of the top level: the parameters
-  Reg block_index = 0;
+  std::vector<Slot> arguments;    // of a launch: the block's index
+  std::vector<Slot> yields;
   bool is_dispatch = false;
   bool may_wait = false;  // at a barrier, for a signal, or for the calling thread
   bool may_signal = false;
+  bool is_serial = false;  // its blocks cannot run ahead of their turns
 };
 
 class Program {
@@ -84,6 +91,9 @@ class Program {
   const Kernel& kernel() const { return kernel_; }
   const Routine& entry() const { return *routines_.front(); }
   const Op& op(Origin origin) const { return *ops_[origin - 1]; }
+  const Routine& callee(size_t number) const { return *callees_[number]; }
+  // The same program with every float as f64, in which a law's two sides round much less.
+  const Program& Widened() const;
   bool MayWrite(size_t parameter) const { return entry().captures[parameter].is_written; }
   // Whether a load that may read this parameter stands after an op in the kernel's text.
   bool IsLoadedAfter(const Parameter& parameter, Origin origin) const {
@@ -98,6 +108,9 @@ class Program {
   std::vector<std::unique_ptr<Routine>> routines_;
   std::vector<const Op*> ops_;  // in the order of the text
   std::unordered_map<ValueId, Origin> last_load_;
+  std::vector<const Routine*> callees_;
+  mutable std::once_flag widening_;
+  mutable std::unique_ptr<Program> widened_;
 };
 
 }  // namespace truetile::interp

@@ -12,6 +12,8 @@
 #define HWY_TARGET_INCLUDE "interp/simd/functions.cc"
 #include <hwy/foreach_target.h>
 // These are read once for each target, so they follow foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
+
 #include "interp/simd/map-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -52,6 +54,45 @@ struct Exp {
     const auto scaled =
         hn::Add(hn::BitCast(U64(), series), hn::ShiftLeft<52>(hn::BitCast(U64(), shifted)));
     return hn::IfThenElse(hn::Eq(x, x), hn::BitCast(d, scaled), x);
+  }
+};
+
+struct Exp2 {
+  static constexpr Function kFunction = Function::kExp2;
+  static constexpr double kError = Exp::kError;  // the product adds under 2^-45
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    return Exp::Approximate(hn::Mul(x, hn::Set(F64(), std::numbers::ln2)));
+  }
+};
+
+struct Sigmoid {
+  static constexpr Function kFunction = Function::kSigmoid;
+  static constexpr double kError = 2 * Exp::kError;
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    const Wide one = hn::Set(F64(), 1.0);
+    const Wide small = Exp::Approximate(hn::Neg(hn::Abs(x)));
+    return hn::Div(hn::IfThenElse(hn::Gt(x, hn::Zero(F64())), one, small), hn::Add(one, small));
+  }
+};
+
+// Highway documents its functions to within 4 ULP, and this is a thousand times that. Past its
+// limit a function leaves the answer to MPFR.
+template <Function Which>
+struct FromHighway {
+  static constexpr Function kFunction = Which;
+  static constexpr double kError = 0x1p-40;
+  static constexpr float kLimit = Which == Function::kAsin ? 1 : 39000;
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    const F64 d;
+    if constexpr (Which == Function::kCos) return hn::Cos(d, x);
+    if constexpr (Which == Function::kAsin) return hn::Asin(d, x);
+    if constexpr (Which == Function::kTanh) return hn::Tanh(d, x);
+    // Its sine loses the sign of zero.
+    if constexpr (Which == Function::kSin)
+      return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x));
   }
 };
 
@@ -107,9 +148,12 @@ bool Rounded(const MapArgs& args) {
     const auto inner = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 - Method::kError)));
     const auto outer = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 + Method::kError)));
     hn::StoreU(Canonical(inner), d, out);
-    if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer))))) {
-      EvaluateExactly(Method::kFunction, in, out);
+    bool is_decided = hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer)));
+    if constexpr (requires { Method::kLimit; }) {
+      is_decided = is_decided &&
+                   hn::AllTrue(d, hn::Le(hn::Abs(hn::LoadU(d, in)), hn::Set(d, Method::kLimit)));
     }
+    if (HWY_UNLIKELY(!is_decided)) EvaluateExactly(Method::kFunction, in, out);
   });
   return true;
 }
@@ -125,6 +169,12 @@ bool SquareRoot(const MapArgs& args) {
 
 void Install(Kernels& kernels) {
   kernels.map[MapOp::kExp][DType::kF32] = Rounded<Exp>;
+  kernels.map[MapOp::kExp2][DType::kF32] = Rounded<Exp2>;
+  kernels.map[MapOp::kSigmoid][DType::kF32] = Rounded<Sigmoid>;
+  kernels.map[MapOp::kSin][DType::kF32] = Rounded<FromHighway<Function::kSin> >;
+  kernels.map[MapOp::kCos][DType::kF32] = Rounded<FromHighway<Function::kCos> >;
+  kernels.map[MapOp::kAsin][DType::kF32] = Rounded<FromHighway<Function::kAsin> >;
+  kernels.map[MapOp::kTanh][DType::kF32] = Rounded<FromHighway<Function::kTanh> >;
   kernels.map[MapOp::kLog][DType::kF32] = Rounded<Log>;
   kernels.map[MapOp::kRsqrt][DType::kF32] = Rounded<Rsqrt>;
   kernels.map[MapOp::kSqrt][DType::kF32] = SquareRoot<float>;

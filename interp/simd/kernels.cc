@@ -23,6 +23,8 @@ const std::vector<Target>& Targets() {
       if (id == HWY_SCALAR) continue;  // it has no vectors, and so no kernels
       Target& target = targets.emplace_back(Target{hwy::TargetName(id)});
       for (char& c : target.name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      InstallPlainFunctions(target.kernels);
+      InstallPlainIntegers(target.kernels);
       for (const auto install :
            {InstallArithmetic, InstallFunctions, InstallCasts, InstallReductions,
             InstallFloatMatmul, InstallIntegerMatmul, InstallPhilox, InstallRank}) {

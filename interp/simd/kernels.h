@@ -43,6 +43,12 @@ enum class MapOp : uint8_t {
   kDiv,
   kMax,
   kMin,
+  kMaxNum,
+  kMinNum,
+  kDivFloor,
+  kDivTrunc,
+  kRemFloor,
+  kRemTrunc,
   kAnd,
   kOr,
   kXor,
@@ -51,14 +57,30 @@ enum class MapOp : uint8_t {
   kNeg,
   kAbs,
   kNot,
+  kFloor,
+  kPow,
   kSqrt,
   kRsqrt,
   kExp,
+  kExp2,
   kLog,
+  kLog1p,
+  kSin,
+  kCos,
+  kAsin,
+  kTanh,
+  kSigmoid,
+  kErf,
+  kErfc,
+  kLgamma,
+  kI0,
   kCompare,
   kSelect,
 };
 inline constexpr size_t kMapOps = static_cast<size_t>(MapOp::kSelect) + 1;
+
+// Whether it is a function of one float, other than the square root, that must be rounded.
+constexpr bool IsFunction(MapOp op) { return op >= MapOp::kRsqrt && op <= MapOp::kI0; }
 
 // The output is dense, and overlaps no input.
 struct MapArgs {
@@ -120,7 +142,7 @@ struct Kernels {
   Table<MapOp, kMapOps, ByDType<MapKernel>> map;
   ByDType<ByDType<MapKernel>> cast;  // [from][to]
   Table<Combiner, 4, ByDType<LineKernel>> reduce;
-  ByDType<LineKernel> prefix_sum;
+  Table<Combiner, 4, ByDType<LineKernel>> scan;
   ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
   void (*philox)(const PhiloxArgs&) = nullptr;
   // Where each key goes in a stable descending sort. Both arrays have kMaxRanked elements.
@@ -139,5 +161,8 @@ void InstallFloatMatmul(int64_t target, Kernels& kernels);
 void InstallIntegerMatmul(int64_t target, Kernels& kernels);
 void InstallPhilox(int64_t target, Kernels& kernels);
 void InstallRank(int64_t target, Kernels& kernels);
+// These add plain loops, which serve every target.
+void InstallPlainFunctions(Kernels& kernels);
+void InstallPlainIntegers(Kernels& kernels);
 
 }  // namespace truetile::interp::simd

@@ -217,10 +217,10 @@ void Install(Kernels& kernels) {
   kernels.reduce[kMin][kF32] = Extremes<kMin, kF32>;
   kernels.reduce[kMax][kI32] = Extremes<kMax, kI32>;
   kernels.reduce[kMin][kI32] = Extremes<kMin, kI32>;
-  kernels.prefix_sum[kF32] = PrefixSumsOfFloats;
+  kernels.scan[kSum][kF32] = PrefixSumsOfFloats;
   for (const DType type : {kI32, kU32}) {
     kernels.reduce[kSum][type] = SumIntegers;
-    kernels.prefix_sum[type] = PrefixSumsOfIntegers;
+    kernels.scan[kSum][type] = PrefixSumsOfIntegers;
   }
 }
 

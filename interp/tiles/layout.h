@@ -32,6 +32,11 @@ inline Plane SwapAxes(Plane x, int64_t a, int64_t b) {
   return x;
 }
 
+inline void Reverse(TensorRef& x, int64_t axis) {
+  if (x.shape.Count() > 0) x.data += (x.shape[axis] - 1) * x.strides[axis];
+  x.strides[axis] *= -1;
+}
+
 // The strides that give the elements of x, in row-major order, another shape of the same count.
 std::optional<Dims> ReshapedStrides(const TensorRef& x, const Dims& shape);
 

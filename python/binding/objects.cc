@@ -9,7 +9,7 @@
 namespace truetile::python {
 namespace {
 
-constexpr std::array<std::string_view, 3> kKindNames{"scalar", "tile", "view"};
+constexpr std::array<std::string_view, 4> kKindNames{"scalar", "tile", "view", "domain"};
 
 // File names need not be UTF-8, and Python carries their other bytes this way.
 constexpr const char* kErrorHandler = "surrogateescape";

@@ -107,9 +107,10 @@ Object Run(Handle args) {
   for (const Handle item : args[1].Items()) {
     arguments.push_back({PyLong_AsVoidPtr(item[0].get()), item[1].AsDType(), item[2].AsDims()});
   }
-  interp::RunOptions options{.threads = args[2].Id(), .simd = args[3].Text()};
-  PyObject* const on_progress = args[4].get();
-  PyObject* const host = args[5].get();
+  interp::RunOptions options{
+      .threads = args[2].Id(), .simd = args[3].Text(), .check_laws = args[4].Integer() != 0};
+  PyObject* const on_progress = args[5].get();
+  PyObject* const host = args[6].get();
   interp::RunResult result;
   {
     ReleasedGil gil;

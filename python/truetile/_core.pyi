@@ -59,6 +59,7 @@ def run(
     arguments: tuple[tuple[int, str, tuple[int, ...]], ...],
     threads: int,
     simd: str,
+    check_laws: bool,
     progress: Callable[[str, int], None] | None,
     host: Callable[[str, list[tuple[memoryview, str, tuple[int, ...]]]], None],
     /,

@@ -26,13 +26,14 @@ def run(
     *args: Any,
     threads: int | None = None,
     simd: str | None = None,
+    check_laws: bool = False,
     **named: Any,
 ) -> Run:
     """Runs a kernel in place on NumPy or torch tensors. An Out that is left out starts as zeros.
 
     Raises KernelError if there is an error finding.
     """
-    session = _session_with(threads, simd)
+    session = _session_with(threads, simd, check_laws)
     given = _by_name(kernel, args, named)
     program = session.lower(kernel, given)
     return session.run(program, session.complete(program, given))
@@ -48,13 +49,14 @@ def golden(
     dims: Mapping[str, int] = {},
     threads: int | None = None,
     simd: str | None = None,
+    check_laws: bool = False,
 ) -> Run:
     """Runs a kernel in place, as `run` does, and writes the call as a golden folder.
 
     An input that is left out is made from `seed`, with the dynamic extents in `dims`.
     Raises KernelError, and writes nothing, if there is an error finding.
     """
-    session = _session_with(threads, simd)
+    session = _session_with(threads, simd, check_laws)
     given = _by_name(kernel, (), inputs)
     with recording(Path(folder), format, seed) as recorder:
         with session.reporting():
@@ -65,13 +67,15 @@ def golden(
     return result
 
 
-def _session_with(threads: int | None, simd: str | None) -> Session:
+def _session_with(threads: int | None, simd: str | None, check_laws: bool) -> Session:
     session = current_session()
-    options = session.options
-    return replace(
-        session,
-        options=replace(options, threads=threads or options.threads, simd=simd or options.simd),
+    options = replace(
+        session.options,
+        threads=threads or session.options.threads,
+        simd=simd or session.options.simd,
+        check_laws=check_laws or session.options.check_laws,
     )
+    return replace(session, options=options)
 
 
 def _by_name(kernel: object, args: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class Options:
 
     threads: int = 0  # 0 uses every core
     simd: str = "best"
+    check_laws: bool = False
     progress: Callable[[str, int], None] | None = None  # given the task's name and the blocks done
 
 
@@ -123,6 +124,7 @@ class Program:
                 arguments,
                 options.threads,
                 options.simd,
+                options.check_laws,
                 options.progress,
                 self._call_host,
             )

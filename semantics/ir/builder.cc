@@ -77,12 +77,12 @@ std::optional<Bits> Fold(const Kernel& kernel, const Op& op) {
   return args.fault == nullptr ? std::optional(result) : std::nullopt;
 }
 
-void RequireWaitsInLaunches(const Op& op) {
+void RequireLaunchAround(const Op& op) {
   if (op.def->name == "launch") return;
-  if (op.def->name == "barrier" || op.def->name == "wait") {
+  if (op.def->name == "barrier" || op.def->name == "wait" || op.def->name == "parallel") {
     Fail(ErrorKind::kInvalidIr, op.def->name, " lies outside any launch");
   }
-  for (const Region& region : op.regions) std::ranges::for_each(region.ops, RequireWaitsInLaunches);
+  for (const Region& region : op.regions) std::ranges::for_each(region.ops, RequireLaunchAround);
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ LocationId Builder::AddLocation(const Location& location) {
 
 ValueId Builder::AddParameter(const std::string& name, const Type& type, Direction direction,
                               LocationId location) {
-  if (type.kind == TypeKind::kTile) {
+  if (type.kind != TypeKind::kScalar && type.kind != TypeKind::kView) {
     Fail(ErrorKind::kInvalidIr, "the parameter ", name, " must be a scalar or have a direction");
   }
   for (const Parameter& other : kernel_.parameters) {
@@ -223,7 +223,7 @@ Op Builder::MakeOp(RegionId region, OpRequest request) {
 }
 
 ValueList Builder::Append(RegionId region, Op op, const std::vector<Type>& result_types) {
-  if (region == kBody) RequireWaitsInLaunches(op);
+  if (region == kBody) RequireLaunchAround(op);
   for (const Type& type : result_types) op.results.push_back(AddValue(type, region));
   return Open(region).region.ops.emplace_back(std::move(op)).results;
 }

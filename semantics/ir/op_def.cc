@@ -13,10 +13,19 @@ const Attribute& Op::attribute(std::string_view name) const {
   Fail(ErrorKind::kInternal, def->name, " has no attribute ", name);
 }
 
+const Type& OpTypes::of(ValueId value) const {
+  if (actual != nullptr) {
+    for (const auto& [tile, type] : actual->tiles) {
+      if (tile == value) return type;
+    }
+  }
+  return kernel.type(value);
+}
+
 std::vector<Type> OpTypes::types(const ValueList& values) const {
   std::vector<Type> result;
   result.reserve(values.size());
-  for (const ValueId value : values) result.push_back(kernel.type(value));
+  for (const ValueId value : values) result.push_back(of(value));
   return result;
 }
 
@@ -34,7 +43,10 @@ const std::vector<OpGroup>& OpTable() {
       {"Elementwise", ops::Elementwise()},
       {"Conversion", ops::Conversion()},
       {"Shape", ops::Shape()},
+      {"Domains", ops::Domains()},
       {"Reduction", ops::Reduction()},
+      {"Folds", ops::Folds()},
+      {"Quantised records", ops::Quantised()},
       {"Indexing", ops::Indexing()},
       {"Sorting", ops::Sorting()},
       {"Random bits", ops::Random()},

@@ -22,7 +22,10 @@ enum class Role : uint8_t {
   kData,       // a scalar or a tile
   kPositions,  // a tile of integers that select elements; each must be defined
   kIndex,      // a scalar of dtype index; it must be defined
+  kExtents,    // the indices that stand for each dynamic extent of the attribute `shape`
   kView,
+  kDomain,
+  kShaped,  // a tile or a view
   kAny,
 };
 
@@ -43,15 +46,22 @@ struct AttributeDef {
   std::optional<Attribute> fallback;      // without one, the attribute is required
 };
 
+// What a run knows of an op whose tiles have dynamic extents.
+struct ActualTypes {
+  std::vector<std::pair<ValueId, Type>> tiles;
+  Dims shape;  // the attribute of that name, if there is one
+};
+
 // An op whose operands have the right roles and arities, as its rules see it.
 struct OpTypes {
   const Kernel& kernel;
   const Op& op;
+  const ActualTypes* actual = nullptr;
 
+  const Type& of(ValueId value) const;
+  const Dims& shape() const { return actual != nullptr ? actual->shape : op.dims("shape"); }
   int count(int operand) const { return static_cast<int>(op.operands[operand].size()); }
-  const Type& type(int operand, int item = 0) const {
-    return kernel.type(op.operands[operand][item]);
-  }
+  const Type& type(int operand, int item = 0) const { return of(op.operands[operand][item]); }
   std::vector<Type> types(const ValueList& values) const;
   // The values of a list of indices where they are literal, and kDynamic elsewhere.
   Dims literals(int operand) const;
@@ -109,6 +119,7 @@ enum class Definedness : uint8_t {
   kContract,     // those with an undefined element in their row, column or accumulator
   kRun,          // every element of a run that holds an undefined one
   kScatter,      // as kMove when replacing, and as kElementwise when accumulating
+  kAll,          // every element, if an operand holds an undefined one
 };
 
 struct OpDef {

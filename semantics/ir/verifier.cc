@@ -1,6 +1,6 @@
 #include "semantics/ir/verifier.h"
 
-#include "semantics/ir/op_def.h"
+#include <algorithm>
 
 namespace truetile {
 namespace {
@@ -14,13 +14,18 @@ std::string_view Unmet(Role role, const Type& type) {
     case Role::kTile:
       return need(type.kind == TypeKind::kTile, "a tile");
     case Role::kData:
-      return need(type.kind != TypeKind::kView, "a scalar or a tile");
+      return need(type.is_data(), "a scalar or a tile");
     case Role::kPositions:
       return need(type.kind == TypeKind::kTile && IsInteger(type.dtype), "a tile of integers");
     case Role::kIndex:
+    case Role::kExtents:
       return need(type == Type::Scalar(DType::kIndex), "an index");
     case Role::kView:
       return need(type.kind == TypeKind::kView, "a view");
+    case Role::kDomain:
+      return need(type.kind == TypeKind::kDomain, "a domain");
+    case Role::kShaped:
+      return need(type.kind == TypeKind::kTile || type.kind == TypeKind::kView, "a tile or a view");
     case Role::kAny:
       break;
   }
@@ -44,6 +49,11 @@ void VerifyOperands(const Kernel& kernel, const Op& op) {
       Fail(ErrorKind::kUnsupported, def.name, ": ", operand.name, " has ", count,
            " items, and the limit is ", kMaxRank);
     }
+    if (operand.role == Role::kExtents &&
+        std::ranges::count(op.dims("shape"), kDynamic) != std::ssize(op.operands[i])) {
+      Fail(ErrorKind::kInvalidIr, def.name,
+           ": a shape cannot be negative, and each ? in it needs one index among the extents");
+    }
     for (const ValueId value : op.operands[i]) {
       const std::string_view unmet = Unmet(operand.role, kernel.type(value));
       if (!unmet.empty()) {
@@ -54,12 +64,14 @@ void VerifyOperands(const Kernel& kernel, const Op& op) {
   }
 }
 
-std::string DescribeOperands(const Kernel& kernel, const Op& op) {
+std::string DescribeOperands(const OpTypes& types) {
+  const Op& op = types.op;
   std::string text;
   for (size_t i = 0; i < op.operands.size(); ++i) {
-    if (op.def->operands[i].role == Role::kIndex) continue;
+    const Role role = op.def->operands[i].role;
+    if (role == Role::kIndex || role == Role::kExtents) continue;
     for (const ValueId value : op.operands[i]) {
-      text += StrCat(text.empty() ? "; got " : ", ", kernel.type(value));
+      text += StrCat(text.empty() ? "; got " : ", ", types.of(value));
     }
   }
   return text;
@@ -69,7 +81,7 @@ std::string DescribeOperands(const Kernel& kernel, const Op& op) {
 
 void VerifyType(const Type& type) {
   for (const int64_t extent : type.shape) {
-    if (extent < 0 && (extent != kDynamic || type.kind != TypeKind::kView)) {
+    if (extent < 0 && extent != kDynamic) {
       Fail(ErrorKind::kInvalidIr, "a shape cannot be negative, and ", type.shape, " is");
     }
   }
@@ -90,11 +102,15 @@ std::vector<Type> VerifyOp(const Kernel& kernel, const Op& op) {
     Fail(ErrorKind::kInvalidIr, def.name, " takes ", def.regions, " regions, not ",
          op.regions.size());
   }
-  const OpTypes types{kernel, op};
+  return ApplyRules({kernel, op});
+}
+
+std::vector<Type> ApplyRules(const OpTypes& types) {
+  const OpDef& def = *types.op.def;
   for (size_t i = 0; i < def.rules.size(); ++i) {
     if (!def.rules[i].holds(types)) {
       Fail(ErrorKind::kInvalidIr, def.name, " requires that ", def.rules[i].text, " (C", i + 1, ")",
-           DescribeOperands(kernel, op));
+           DescribeOperands(types));
     }
   }
   std::vector<Type> results = def.infer(types);

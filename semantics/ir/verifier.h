@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "semantics/ir/kernel.h"
+#include "semantics/ir/op_def.h"
 
 namespace truetile {
 
@@ -11,5 +11,8 @@ void VerifyType(const Type& type);
 
 // Checks an op against its definition, and returns the types of its results.
 std::vector<Type> VerifyOp(const Kernel& kernel, const Op& op);
+
+// The part of that check which a run repeats, with the real shapes in place of dynamic ones.
+std::vector<Type> ApplyRules(const OpTypes& types);
 
 }  // namespace truetile

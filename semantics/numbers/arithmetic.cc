@@ -97,6 +97,14 @@ Bits Apply(Update update, DType type, Bits old, Bits value) {
       return Maximum(type, old, value);
     case Update::kMin:
       return Minimum(type, old, value);
+    case Update::kAnd:
+      return old & value;
+    case Update::kOr:
+      return old | value;
+    case Update::kXor:
+      return old ^ value;
+    case Update::kKeep:
+      return old;
     default:
       return value;
   }

@@ -53,7 +53,7 @@ std::partial_ordering Compare(DType type, Bits a, Bits b);
 std::weak_ordering SortOrder(DType type, Bits a, Bits b);
 
 // How a store or a scatter merges a value into the element that is there.
-enum class Update : uint8_t { kUnique, kReplace, kAdd, kMax, kMin };
+enum class Update : uint8_t { kUnique, kReplace, kAdd, kMax, kMin, kAnd, kOr, kXor, kKeep };
 
 constexpr bool Accumulates(Update update) { return update >= Update::kAdd; }
 Bits Apply(Update update, DType type, Bits old, Bits value);

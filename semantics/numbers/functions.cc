@@ -1,6 +1,8 @@
 #include "semantics/numbers/functions.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 // MPFR declares its intmax_t functions only when asked.
 #define MPFR_USE_INTMAX_T
@@ -16,7 +18,7 @@ class WideFloat {
  public:
   static constexpr int kPrecision = 64;
 
-  WideFloat() { mpfr_init2(value_, kPrecision); }
+  explicit WideFloat(int precision = kPrecision) { mpfr_init2(value_, precision); }
   WideFloat(DType type, Bits bits) : WideFloat() {
     mpfr_set_d(value_, ToDouble(type, bits), MPFR_RNDN);
   }
@@ -53,11 +55,60 @@ int ReciprocalRoot(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
   return mpfr_zero_p(x) != 0 ? mpfr_ui_div(result, 1, x, mode) : mpfr_rec_sqrt(result, x, mode);
 }
 
+int LogGamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+  int sign = 0;
+  return mpfr_lgamma(result, &sign, x, mode);
+}
+
+// MPFR lacks the next two. They are computed to far more bits than the nearest that any double
+// brings them to a boundary, and are irrational wherever x is finite and not zero.
+constexpr int kAmplePrecision = 320;
+
+int Irrational(mpfr_ptr result, mpfr_srcptr x, mpfr_srcptr ample, mpfr_rnd_t mode) {
+  const int is_inexact = mpfr_regular_p(x) != 0 ? 1 : 0;
+  mpfr_set(result, ample, mode);
+  return is_inexact;
+}
+
+int Sigmoid(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+  WideFloat value(kAmplePrecision);
+  mpfr_neg(value.get(), x, MPFR_RNDN);
+  mpfr_exp(value.get(), value.get(), MPFR_RNDN);
+  mpfr_add_ui(value.get(), value.get(), 1, MPFR_RNDN);
+  mpfr_ui_div(value.get(), 1, value.get(), MPFR_RNDN);
+  return Irrational(result, x, value.get(), mode);
+}
+
+// The sum of (x/2)^2k / k!^2.
+int Bessel(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+  if (mpfr_number_p(x) == 0) return mpfr_abs(result, x, mode);
+  WideFloat half(kAmplePrecision);
+  WideFloat term(kAmplePrecision);
+  WideFloat sum(kAmplePrecision);
+  constexpr double kOverflows = 720;  // in every dtype
+  mpfr_set_d(half.get(), std::min(std::abs(mpfr_get_d(x, mode)), kOverflows), MPFR_RNDN);
+  mpfr_div_ui(half.get(), half.get(), 2, MPFR_RNDN);
+  mpfr_set_ui(term.get(), 1, MPFR_RNDN);
+  mpfr_set_ui(sum.get(), 1, MPFR_RNDN);
+  for (unsigned k = 1; mpfr_zero_p(term.get()) == 0 &&
+                       mpfr_get_exp(term.get()) > mpfr_get_exp(sum.get()) - kAmplePrecision;
+       ++k) {
+    for (int twice = 0; twice < 2; ++twice) {
+      mpfr_mul(term.get(), term.get(), half.get(), MPFR_RNDN);
+      mpfr_div_ui(term.get(), term.get(), k, MPFR_RNDN);
+    }
+    mpfr_add(sum.get(), sum.get(), term.get(), MPFR_RNDN);
+  }
+  return Irrational(result, x, sum.get(), mode);
+}
+
 }  // namespace
 
 Bits Evaluate(Function function, DType type, Bits x) {
-  static const std::array<MpfrFunction, 8> kFunctions{
-      mpfr_sqrt, ReciprocalRoot, mpfr_exp, mpfr_log, mpfr_sin, mpfr_cos, mpfr_tanh, mpfr_erf};
+  static const std::array<MpfrFunction, 16> kFunctions{
+      mpfr_sqrt, ReciprocalRoot, mpfr_exp,  mpfr_log,       mpfr_sin, mpfr_cos,
+      mpfr_tanh, mpfr_erf,       mpfr_exp2, mpfr_log1p,     LogGamma, mpfr_asin,
+      mpfr_erfc, Bessel,         Sigmoid,   mpfr_rint_floor};
   WideFloat value(type, x);
   const MpfrFunction evaluate = kFunctions[static_cast<size_t>(function)];
   return Round(value.Take(evaluate(value.get(), value.get(), MPFR_RNDZ)), type);

@@ -9,7 +9,24 @@
 
 namespace truetile {
 
-enum class Function : uint8_t { kSqrt, kRsqrt, kExp, kLog, kSin, kCos, kTanh, kErf };
+enum class Function : uint8_t {
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kTanh,
+  kErf,
+  kExp2,
+  kLog1p,
+  kLgamma,
+  kAsin,
+  kErfc,
+  kI0,
+  kSigmoid,
+  kFloor,
+};
 
 Bits Evaluate(Function function, DType type, Bits x);
 Bits Power(DType type, Bits base, Bits exponent);

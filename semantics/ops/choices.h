@@ -9,5 +9,6 @@ enum class Predicate : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
 enum class Combiner : uint8_t { kSum, kProduct, kMax, kMin };
 enum class Extreme : uint8_t { kMax, kMin };
 enum class Overrun : uint8_t { kError, kWarn };
+enum class MemoryOrder : uint8_t { kRelaxed, kAcquire, kRelease, kAcquireRelease };
 
 }  // namespace truetile

@@ -48,6 +48,18 @@ Rule AccumulatesNumbers() {
           }};
 }
 
+bool HoldsNone(const OpTypes& op, std::initializer_list<std::string_view> prefixes) {
+  bool none = true;
+  for (const Region& region : op.op.regions) {
+    Walk(region, [&](const Op& inner) {
+      for (const std::string_view prefix : prefixes) {
+        none = none && !inner.def->name.starts_with(prefix);
+      }
+    });
+  }
+  return none;
+}
+
 Dims Permute(const Dims& dims, const Dims& order) {
   Dims permuted;
   for (const int64_t axis : order) permuted.push_back(dims[axis]);

@@ -6,17 +6,7 @@ namespace {
 
 constexpr OperandDef kCarried{"carried", Role::kAny, Arity::kList};
 
-Types Arguments(const OpTypes& op, int region) { return op.types(op.op.regions[region].arguments); }
-Types Yields(const OpTypes& op, int region) { return op.types(op.op.regions[region].yields); }
 Types Carried(const OpTypes& op) { return op.types(op.op.operands.back()); }
-
-// Whether the op's region holds, at any depth, none of these ops.
-bool HoldsNone(const OpTypes& op, std::initializer_list<std::string_view> names) {
-  bool none = true;
-  Walk(op.op.regions[0],
-       [&](const Op& inner) { none = none && std::ranges::count(names, inner.def->name) == 0; });
-  return none;
-}
 
 bool ArgumentsHaveDirections(const OpTypes& op) {
   const std::string& letters = op.op.text("directions");
@@ -32,9 +22,14 @@ bool ArgumentsHaveDirections(const OpTypes& op) {
   return true;
 }
 
+Rule ConditionIsBool() {
+  return {"the condition is bool",
+          [](const OpTypes& op) { return op.type(0).dtype == DType::kBool; }};
+}
+
 bool AreTaskIds(const OpTypes& op) {
   return std::ranges::all_of(op.types(op.op.operands[1]), [](const Type& type) {
-    return type.kind != TypeKind::kView && type.dtype == DType::kIndex;
+    return type.is_data() && type.dtype == DType::kIndex;
   });
 }
 
@@ -81,8 +76,7 @@ std::vector<OpDef> Control() {
                "it yields. An undefined condition is a finding.",
        .operands = {{"condition", Role::kScalar}},
        .regions = 2,
-       .rules = {{"the condition is bool",
-                  [](const OpTypes& op) { return op.type(0).dtype == DType::kBool; }},
+       .rules = {ConditionIsBool(),
                  {"the regions take nothing and yield the same types",
                   [](const OpTypes& op) {
                     return Arguments(op, 0).empty() && Arguments(op, 1).empty() &&
@@ -101,11 +95,21 @@ std::vector<OpDef> Control() {
                   [index](const OpTypes& op) {
                     return Arguments(op, 0) == Types{index} && Yields(op, 0).empty();
                   }},
-                 {"the region holds no launch, dispatch or alloc",
-                  [](const OpTypes& op) {
-                    return HoldsNone(op, {"launch", "dispatch", "alloc"});
-                  }}},
+                 {"the region holds no launch or dispatch",
+                  [](const OpTypes& op) { return HoldsNone(op, {"launch", "dispatch"}); }}},
        .infer = [index](const OpTypes& /*op*/) { return Types{index}; }},
+      {.name = "parallel",
+       .spec = "Within a launch: runs the region for each of count points, in order. Nothing may "
+               "depend on that order, so points race as blocks do.",
+       .operands = {{"count", Role::kIndex}},
+       .regions = 1,
+       .rules = {{"the region takes the point's index and yields nothing",
+                  [index](const OpTypes& op) {
+                    return Arguments(op, 0) == Types{index} && Yields(op, 0).empty();
+                  }},
+                 {"the region holds no barrier or wait",
+                  [](const OpTypes& op) { return HoldsNone(op, {"barrier", "wait"}); }}},
+       .infer = NoResults},
       {.name = "dispatch",
        .spec = "Has one of several ranks run the region, and goes on without waiting. It starts "
                "after the earlier dispatches to that rank, and after any earlier one with a view "
@@ -128,6 +132,16 @@ std::vector<OpDef> Control() {
        .attributes = {{"name", AttributeKind::kText}, {"directions", AttributeKind::kText}},
        .rules = {{"each argument is a view, or a scalar that is read, and has a direction",
                   ArgumentsHaveDirections}},
+       .infer = NoResults},
+      {.name = "require",
+       .spec = "Where the condition is false, an error finding with the given code and message. An "
+               "undefined element passes.",
+       .operands = {{"condition", Role::kData}},
+       .attributes = {{"code",
+                       AttributeKind::kChoice,
+                       {codes::kOutOfBounds, codes::kInvalidExtent, codes::kInvalidOperand}},
+                      {"message", AttributeKind::kText}},
+       .rules = {ConditionIsBool()},
        .infer = NoResults},
       {.name = "barrier",
        .spec = "Waits until every block of the launch has reached a barrier. If some block ends "

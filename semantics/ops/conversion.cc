@@ -1,4 +1,7 @@
 // Ops that change the dtype.
+#include <cmath>
+
+#include "semantics/numbers/arithmetic.h"
 #include "semantics/numbers/rounding.h"
 #include "semantics/ops/ops.h"
 
@@ -7,6 +10,16 @@ namespace {
 
 Types WithTargetDType(const OpTypes& op) { return {op.type(0).WithDType(op.op.get<DType>("to"))}; }
 
+bool Fits(const Exact& value, DType to, Rounding mode) {
+  const Bits natural = Round(value, to, mode);
+  if (!IsInteger(to)) return value.kind == Exact::Kind::kNaN || !IsNaN(to, natural);
+  if (value.kind != Exact::Kind::kFinite) return false;
+  // A value that wraps may land on the limit too, but only from far away.
+  const double moved = ToDouble(DType::kF64, Round(value, DType::kF64)) -
+                       static_cast<double>(ToInteger(to, natural));
+  return natural == Round(value, to, mode, Overflow::kSaturate) && std::abs(moved) < 2;
+}
+
 Bits Cast(ElementArgs& e) {
   static const Fault kNoInteger{codes::kInvalidCast, Severity::kWarning,
                                 "a NaN, or an infinity that would wrap, is cast to an integer; "
@@ -14,14 +27,18 @@ Bits Cast(ElementArgs& e) {
   static const Fault kNoNaN{codes::kInvalidCast, Severity::kWarning,
                             "a NaN is cast to a float that has none; the result is its largest "
                             "value here, and a device may differ"};
+  static const Fault kOutside{codes::kInvalidCast, Severity::kError,
+                              "a value is cast to a dtype whose range does not hold it"};
   const auto to = e.op.get<DType>("to");
+  const auto mode = e.op.get<Rounding>("round");
   const auto overflow = e.op.get<Overflow>("overflow");
   const Exact value = Decode(e.type, e.in[0]);
   const bool wraps_infinity =
       value.kind == Exact::Kind::kInfinite && overflow == Overflow::kNatural;
   if (IsInteger(to) && (value.kind == Exact::Kind::kNaN || wraps_infinity)) e.fault = &kNoInteger;
   if (!Info(to).has_nan && value.kind == Exact::Kind::kNaN) e.fault = &kNoNaN;
-  return Round(value, to, e.op.get<Rounding>("round"), overflow);
+  if (e.op.get<bool>("checked") && !Fits(value, to, mode)) e.fault = &kOutside;
+  return Round(value, to, mode, overflow);
 }
 
 }  // namespace
@@ -34,7 +51,9 @@ std::vector<OpDef> Conversion() {
                "On natural overflow an integer wraps, and a float does as IEEE 754 says for the "
                "mode, with NaN in place of an infinity that the dtype lacks. Saturation gives the "
                "nearest finite value, for an infinity too. To an integer, a NaN or a wrapping "
-               "infinity gives 0 and a finding. To bool, anything but zero is true. "
+               "infinity gives 0 and a finding. To bool, anything but zero is true. With "
+               "checked=true, it is an error if an integer cannot hold the value, or if a number "
+               "would become NaN. "
                "[semantics.md](semantics.md#the-microscaling-floats) has the rules for the floats "
                "that lack NaN or zero.",
        .operands = {{"a", Role::kData}},
@@ -43,7 +62,8 @@ std::vector<OpDef> Conversion() {
                        AttributeKind::kChoice,
                        {"even", "away", "down", "up", "zero", "odd"},
                        int64_t{0}},
-                      {"overflow", AttributeKind::kChoice, {"natural", "saturate"}, int64_t{0}}},
+                      {"overflow", AttributeKind::kChoice, {"natural", "saturate"}, int64_t{0}},
+                      Flag("checked")},
        .infer = WithTargetDType,
        .reference = MapElements,
        .element = Cast,

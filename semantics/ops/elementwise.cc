@@ -78,6 +78,24 @@ Bits Shifting(ElementArgs& e) {
   return Wrap(e.type, Left ? Int128{e.in[0] << e.in[1]} : ToInteger(e.type, e.in[0]) >> e.in[1]);
 }
 
+Bits Raise(ElementArgs& e) {
+  static const Fault kNegative{codes::kInvalidOperand, Severity::kError,
+                               "an integer is raised to a negative power"};
+  if (IsFloat(e.type)) return Power(e.type, e.in[0], e.in[1]);
+  if (ToInteger(e.type, e.in[1]) < 0) e.fault = &kNegative;
+  Bits result = 1;
+  for (Bits square = e.in[0], rest = e.in[1]; rest != 0; square *= square, rest >>= 1) {
+    if ((rest & 1) != 0) result *= square;
+  }
+  return result & AllOnes(e.type);
+}
+
+template <Bits (*Fn)(DType, Bits, Bits)>
+Bits OfNumbers(ElementArgs& e) {
+  const Bits a = IsNaN(e.type, e.in[0]) ? e.in[1] : e.in[0];
+  return Fn(e.type, a, IsNaN(e.type, e.in[1]) ? a : e.in[1]);
+}
+
 Bits Negate(ElementArgs& e) {
   if (Info(e.type).is_power_of_two) return Format(e.type).quiet_nan;
   return IsFloat(e.type) ? e.in[0] ^ SignBit(e.type) : Subtract(e.type, 0, e.in[0]);
@@ -146,8 +164,14 @@ std::vector<OpDef> Elementwise() {
              Of<Maximum>),
       Binary("min", kNumbers, "The lesser of a and b. NaN propagates, and -0 is below +0.",
              Of<Minimum>),
-      Binary("pow", kFloats, "a to the power b, with the special cases of IEEE 754's pow.",
-             Of<Power>),
+      Binary("max.num", kFloats, "As max, but of a NaN and a number it gives the number.",
+             OfNumbers<Maximum>),
+      Binary("min.num", kFloats, "As min, but of a NaN and a number it gives the number.",
+             OfNumbers<Minimum>),
+      Binary("pow", kNumbers,
+             "a to the power b, with the special cases of IEEE 754's pow. A negative integer b is "
+             "a finding.",
+             Raise),
       Binary("and", kBitwise, "Bitwise and.", [](ElementArgs& e) { return e.in[0] & e.in[1]; }),
       Binary("or", kBitwise, "Bitwise or.", [](ElementArgs& e) { return e.in[0] | e.in[1]; }),
       Binary("xor", kBitwise, "Bitwise exclusive or.",
@@ -172,6 +196,17 @@ std::vector<OpDef> Elementwise() {
       Unary("cos", kFloats, "The cosine.", OfFunction<Function::kCos>),
       Unary("tanh", kFloats, "The hyperbolic tangent.", OfFunction<Function::kTanh>),
       Unary("erf", kFloats, "The error function.", OfFunction<Function::kErf>),
+      Unary("exp2", kFloats, "2 to the power a.", OfFunction<Function::kExp2>),
+      Unary("log1p", kFloats, "log(1 + a), rounded once.", OfFunction<Function::kLog1p>),
+      Unary("lgamma", kFloats, "The logarithm of the magnitude of the gamma function.",
+            OfFunction<Function::kLgamma>),
+      Unary("asin", kFloats, "The arcsine.", OfFunction<Function::kAsin>),
+      Unary("erfc", kFloats, "1 - erf(a), rounded once.", OfFunction<Function::kErfc>),
+      Unary("i0", kFloats, "The modified Bessel function of the first kind, of order 0.",
+            OfFunction<Function::kI0>),
+      Unary("sigmoid", kFloats, "1 / (1 + exp(-a)), rounded once.", OfFunction<Function::kSigmoid>),
+      Unary("floor", kFloats, "The greatest whole number that is not above a.",
+            OfFunction<Function::kFloor>),
       CompareOp(),
       SelectOp(),
   };

@@ -11,22 +11,19 @@ namespace {
 // Window ops share their bounds and their undefined elements with load and store, so they too
 // have no reference of their own.
 OpDef Extract() {
-  return {.name = "extract",
-          .spec =
-              "The window of x that starts at offsets and has the given shape. It reads as "
-              "load does, with overrun=warn.",
-          .operands = {{"x", Role::kTile},
-                       {"offsets", Role::kIndex, Arity::kList},
-                       {"valid", Role::kIndex, Arity::kList}},
-          .attributes = {ShapeAttribute()},
-          .rules = {IndicesMatchRank(),
-                    {"shape has the rank of x",
-                     [](const OpTypes& op) {
-                       return op.op.dims("shape").rank() == op.type(0).rank();
-                     }}},
-          .infer = [](const OpTypes& op) {
-            return Types{Type::Tile(op.type(0).dtype, op.op.dims("shape"))};
-          }};
+  return {
+      .name = "extract",
+      .spec =
+          "The window of x that starts at offsets and has the given shape. It reads as load does.",
+      .operands = {{"x", Role::kTile},
+                   {"offsets", Role::kIndex, Arity::kList},
+                   {"valid", Role::kIndex, Arity::kList},
+                   kDynamicExtents},
+      .attributes = {ShapeAttribute(), OverrunAttribute(Overrun::kWarn)},
+      .rules = {IndicesMatchRank(),
+                {"shape has the rank of x",
+                 [](const OpTypes& op) { return op.shape().rank() == op.type(0).rank(); }}},
+      .infer = [](const OpTypes& op) { return Types{Type::Tile(op.type(0).dtype, op.shape())}; }};
 }
 
 OpDef Insert() {
@@ -75,7 +72,8 @@ Rule PositionsFit() {
             const Type& x = op.type(0);
             if (op.type(1).rank() != x.rank()) return false;
             for (int axis = 0; axis < x.rank(); ++axis) {
-              if (axis != op.op.get("axis") && op.type(1).shape[axis] > x.shape[axis]) return false;
+              if (axis == op.op.get("axis") || x.shape[axis] == kDynamic) continue;
+              if (op.type(1).shape[axis] > x.shape[axis]) return false;
             }
             return true;
           }};

@@ -1,4 +1,5 @@
 // Ops on buffers and their views.
+#include "semantics/numbers/arithmetic.h"
 #include "semantics/ops/ops.h"
 
 namespace truetile::ops {
@@ -49,8 +50,8 @@ std::vector<OpDef> Views() {
              return Types{Type::View(op.op.get<DType>("dtype"), op.literals(0))};
            }},
       {.name = "dim",
-       .spec = "The extent of a view along axis.",
-       .operands = {kView},
+       .spec = "The extent of a tile or a view along axis.",
+       .operands = {{"x", Role::kShaped}},
        .attributes = {AxisAttribute()},
        .rules = {AxisInRange()},
        .infer = [](const OpTypes& /*op*/) { return Types{Type::Scalar(DType::kIndex)}; }},
@@ -82,6 +83,48 @@ std::vector<OpDef> Views() {
   };
 }
 
+bool UpdateSuitsOperands(const OpTypes& op) {
+  const auto update = op.op.get<Update>("update");
+  const bool is_bitwise = update >= Update::kAnd && update <= Update::kXor;
+  const bool is_arithmetic = update >= Update::kAdd && update <= Update::kMin;
+  return update != Update::kUnique && !(is_bitwise && IsFloat(op.type(0).dtype)) &&
+         !(is_arithmetic && op.type(0).dtype == DType::kBool);
+}
+
+OpDef Atomic() {
+  AttributeDef update = UpdateAttribute();
+  update.choices.insert(update.choices.end(), {"and", "or", "xor", "keep"});
+  update.fallback.reset();
+  return {
+      .name = "atomic",
+      .spec =
+          "Merges each element of value, in row-major order, into the element that "
+          "load.gather would read, and gives what was there before. keep only reads. With "
+          "expected, an element is merged only where the old bits are those. Once something "
+          "has released, a block or point that acquires is ordered after those before it.",
+      .operands = {kView,
+                   {"value", Role::kTile},
+                   kPositions,
+                   {"expected", Role::kTile, Arity::kOptional}},
+      .attributes = {update,
+                     {"order",
+                      AttributeKind::kChoice,
+                      {"relaxed", "acquire", "release", "acq_rel"},
+                      int64_t{0}}},
+      .rules = {ValueHasViewDType(),
+                {"positions has one tile for each axis of the view, each in the shape of value",
+                 [](const OpTypes& op) {
+                   return op.count(2) == op.type(0).rank() &&
+                          std::ranges::all_of(op.types(op.op.operands[2]), [&](const Type& type) {
+                            return type.shape == op.type(1).shape;
+                          });
+                 }},
+                {"expected has the type of value",
+                 [](const OpTypes& op) { return op.count(3) == 0 || op.type(3) == op.type(1); }},
+                {"the update is not unique, and is an op that the dtype has", UpdateSuitsOperands}},
+      .infer = [](const OpTypes& op) { return Types{op.type(1)}; }};
+}
+
 std::vector<OpDef> Accesses() {
   return {
       {.name = "load",
@@ -89,18 +132,12 @@ std::vector<OpDef> Accesses() {
                "the other elements are undefined. A box that starts outside the view is an error. "
                "One that only ends outside is an error too, or with overrun=warn a warning, and "
                "the missing elements are undefined.",
-       .operands = {kView, kOffsets, kValid},
-       .attributes = {ShapeAttribute(),
-                      {"overrun", AttributeKind::kChoice, {"error", "warn"}, int64_t{0}}},
+       .operands = {kView, kOffsets, kValid, kDynamicExtents},
+       .attributes = {ShapeAttribute(), OverrunAttribute(Overrun::kError)},
        .rules = {IndicesMatchRank(),
                  {"shape has the rank of the view",
-                  [](const OpTypes& op) {
-                    return op.op.dims("shape").rank() == op.type(0).rank();
-                  }}},
-       .infer =
-           [](const OpTypes& op) {
-             return Types{Type::Tile(op.type(0).dtype, op.op.dims("shape"))};
-           }},
+                  [](const OpTypes& op) { return op.shape().rank() == op.type(0).rank(); }}},
+       .infer = [](const OpTypes& op) { return Types{Type::Tile(op.type(0).dtype, op.shape())}; }},
       {.name = "store",
        .spec =
            "Writes the valid box of value at offsets, which must lie inside the view. An update "
@@ -138,9 +175,14 @@ std::vector<OpDef> Accesses() {
        .infer = NoResults},
       {.name = "load.gather",
        .spec = "Element i of the valid box is the element of the view whose coordinates are "
-               "element i of each positions tile. The other elements are undefined.",
-       .operands = {kView, kPositions, kValid},
-       .rules = {PositionsMatchAxes(1)},
+               "element i of each positions tile. The other elements are undefined. Where the "
+               "mask is false nothing is read, the positions may be anything, and the bits are 0.",
+       .operands = {kView, kPositions, kValid, {"mask", Role::kTile, Arity::kOptional}},
+       .rules = {PositionsMatchAxes(1),
+                 {"the mask is bool, in the shape of the positions",
+                  [](const OpTypes& op) {
+                    return op.count(3) == 0 || op.type(3) == op.type(1).WithDType(DType::kBool);
+                  }}},
        .infer = [](const OpTypes& op) { return Types{op.type(1).WithDType(op.type(0).dtype)}; }},
       {.name = "store.scatter",
        .spec =
@@ -155,6 +197,7 @@ std::vector<OpDef> Accesses() {
                   [](const OpTypes& op) { return op.type(1).shape == op.type(2).shape; }},
                  AccumulatesNumbers()},
        .infer = NoResults},
+      Atomic(),
   };
 }
 

@@ -105,6 +105,26 @@ void ContractReference(const OpArgs& args) {
   });
 }
 
+void HistogramReference(const OpArgs& args) {
+  const TensorRef& values = args.in(0);
+  const TensorRef& counts = args.out();
+  ForEachIndex(counts.shape, [&](const Dims& bin) { counts.Set(bin, 0); });
+  ForEachIndex(values.shape, [&](const Dims& at) {
+    args.monitor.Advance(1);
+    if (args.inputs.size() == 2 && args.in(1).Get(at) == 0) return;
+    const Int128 value = ToInteger(values.dtype, values.Get(at));
+    if (value < 0 || value >= counts.shape[0]) {
+      args.monitor.Report(
+          {codes::kOutOfBounds, Severity::kError,
+           StrCat("the value at ", at, " is in none of ", counts.shape[0], " bins")},
+          nullptr);
+      return;
+    }
+    const Dims bin{static_cast<int64_t>(value)};
+    counts.Set(bin, Add(counts.dtype, counts.Get(bin), 1));
+  });
+}
+
 Rule OfNumbers() {
   return {"the dtype is not bool",
           [](const OpTypes& op) { return op.type(0).dtype != DType::kBool; }};
@@ -189,6 +209,26 @@ std::vector<OpDef> Reduction() {
        .infer = [](const OpTypes& op) { return Types{Product(op)}; },
        .reference = ContractReference,
        .definedness = Definedness::kContract},
+      {.name = "histogram",
+       .spec = "How many of the values equal each of 0, 1, ..., wrapped to the target dtype. Those "
+               "where the mask is false are left out. Any other that has no bin is a finding.",
+       .operands = {{"values", Role::kTile},
+                    {"mask", Role::kTile, Arity::kOptional},
+                    kDynamicExtents},
+       .attributes = {ShapeAttribute(), DTypeAttribute("to")},
+       .rules = {{"the values and the counts are integers, and shape has one axis",
+                  [](const OpTypes& op) {
+                    return IsInteger(op.type(0).dtype) && IsInteger(op.op.get<DType>("to")) &&
+                           op.shape().rank() == 1;
+                  }},
+                 {"the mask is bool, in the shape of the values",
+                  [](const OpTypes& op) {
+                    return op.count(1) == 0 || op.type(1) == op.type(0).WithDType(DType::kBool);
+                  }}},
+       .infer =
+           [](const OpTypes& op) { return Types{Type::Tile(op.op.get<DType>("to"), op.shape())}; },
+       .reference = HistogramReference,
+       .definedness = Definedness::kAll},
   };
 }
 

@@ -5,9 +5,7 @@
 namespace truetile::ops {
 namespace {
 
-Types InGivenShape(const OpTypes& op) {
-  return {Type::Tile(op.type(0).dtype, op.op.dims("shape"))};
-}
+Types InGivenShape(const OpTypes& op) { return {Type::Tile(op.type(0).dtype, op.shape())}; }
 
 // Sets each element of the result to `element(position)`.
 template <class Element>
@@ -21,33 +19,35 @@ void Generate(const OpArgs& args, Element element) {
 OpDef Undef() {
   return {.name = "undef",
           .spec = "A tile of undefined elements, or with scalar=true one undefined scalar.",
+          .operands = {kDynamicExtents},
           .attributes = {DTypeAttribute("dtype"),
                          {"shape", AttributeKind::kDims, {}, Dims()},
                          Flag("scalar")},
           .rules = {{"a scalar has no shape",
                      [](const OpTypes& op) {
-                       return !op.op.get<bool>("scalar") || op.op.dims("shape").rank() == 0;
+                       return !op.op.get<bool>("scalar") || op.shape().rank() == 0;
                      }}},
           .infer = [](const OpTypes& op) {
             const TypeKind kind = op.op.get<bool>("scalar") ? TypeKind::kScalar : TypeKind::kTile;
-            return Types{{kind, op.op.get<DType>("dtype"), op.op.dims("shape")}};
+            return Types{{kind, op.op.get<DType>("dtype"), op.shape()}};
           }};
 }
 
 OpDef Iota() {
   return {.name = "iota",
           .spec = "Each element's position along axis, wrapped to the dtype.",
+          .operands = {kDynamicExtents},
           .attributes = {DTypeAttribute("dtype"), ShapeAttribute(), AxisAttribute()},
           .rules = {{"the dtype is an integer",
                      [](const OpTypes& op) { return IsInteger(op.op.get<DType>("dtype")); }},
                     {"axis is an axis of shape",
                      [](const OpTypes& op) {
                        const int64_t axis = op.op.get("axis");
-                       return axis >= 0 && axis < op.op.dims("shape").rank();
+                       return axis >= 0 && axis < op.shape().rank();
                      }}},
           .infer =
               [](const OpTypes& op) {
-                return Types{Type::Tile(op.op.get<DType>("dtype"), op.op.dims("shape"))};
+                return Types{Type::Tile(op.op.get<DType>("dtype"), op.shape())};
               },
           .reference =
               [](const OpArgs& args) {
@@ -58,10 +58,12 @@ OpDef Iota() {
 
 bool Broadcasts(const OpTypes& op) {
   const Dims& from = op.type(0).shape;
-  const Dims& to = op.op.dims("shape");
+  const Dims& to = op.shape();
   const int added = to.rank() - from.rank();
   for (int axis = 0; added >= 0 && axis < from.rank(); ++axis) {
-    if (from[axis] != 1 && from[axis] != to[added + axis]) return false;
+    const int64_t wanted = to[added + axis];
+    const bool is_open = from[axis] == kDynamic || wanted == kDynamic;
+    if (from[axis] != 1 && from[axis] != wanted && !is_open) return false;
   }
   return added >= 0;
 }
@@ -69,7 +71,7 @@ bool Broadcasts(const OpTypes& op) {
 OpDef Broadcast() {
   return {.name = "broadcast",
           .spec = "x repeated along new leading axes and along its axes of extent 1.",
-          .operands = {{"x", Role::kData}},
+          .operands = {{"x", Role::kData}, kDynamicExtents},
           .attributes = {ShapeAttribute()},
           .rules = {{"each extent of x is 1 or that of shape, counting from the last", Broadcasts}},
           .infer = InGivenShape,
@@ -90,11 +92,13 @@ OpDef Broadcast() {
 OpDef Reshape() {
   return {.name = "reshape",
           .spec = "The elements of x in row-major order, in a new shape.",
-          .operands = {{"x", Role::kTile}},
+          .operands = {{"x", Role::kTile}, kDynamicExtents},
           .attributes = {ShapeAttribute()},
           .rules = {{"the number of elements stays the same",
                      [](const OpTypes& op) {
-                       return op.type(0).shape.Count() == op.op.dims("shape").Count();
+                       const Dims& from = op.type(0).shape;
+                       return !from.IsStatic() || !op.shape().IsStatic() ||
+                              from.Count() == op.shape().Count();
                      }}},
           .infer = InGivenShape,
           .reference =
@@ -153,7 +157,9 @@ OpDef Concat() {
                 Type type = op.type(0);
                 const int64_t axis = op.op.get("axis");
                 for (int part = 1; part < op.count(0); ++part) {
-                  type.shape[axis] += op.type(0, part).shape[axis];
+                  const int64_t extent = op.type(0, part).shape[axis];
+                  const bool is_open = extent == kDynamic || type.shape[axis] == kDynamic;
+                  type.shape[axis] = is_open ? kDynamic : type.shape[axis] + extent;
                 }
                 return Types{type};
               },

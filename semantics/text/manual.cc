@@ -8,12 +8,13 @@
 namespace truetile {
 namespace {
 
-constexpr std::array<std::string_view, 7> kRoleNames{
-    "scalar", "tile", "scalar or tile", "tile of integers", "index", "view", "any value"};
+constexpr std::array<std::string_view, 10> kRoleNames{
+    "scalar", "tile", "scalar or tile", "tile of integers", "index",
+    "index",  "view", "domain",         "tile or view",     "any value"};
 constexpr std::array<std::string_view, 3> kArityPrefixes{"", "optional ", "list of "};
 constexpr std::array<std::string_view, 5> kAttributeKindNames{"integer", "list of integers",
                                                               "dtype", "", "string"};
-constexpr std::array<std::string_view, 9> kUndefinedWhere{
+constexpr std::array<std::string_view, 10> kUndefinedWhere{
     "",
     "where an operand is",
     "where the condition or the chosen element is",
@@ -22,7 +23,8 @@ constexpr std::array<std::string_view, 9> kUndefinedWhere{
     "where an element of its prefix is",
     "where a counted element of its row of a or its column of b is, or its accumulator",
     "throughout a line that holds an undefined element",
-    "where an undefined element is kept, written or accumulated"};
+    "where an undefined element is kept, written or accumulated",
+    "throughout if any element of an operand is"};
 
 template <class Enum, size_t N>
 std::string_view Name(const std::array<std::string_view, N>& names, Enum value) {

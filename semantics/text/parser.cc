@@ -137,6 +137,12 @@ class Parser {
   }
 
   Type ParseType(bool is_view = false) {
+    if (!is_view && Accept("domain")) {
+      Expect("(");
+      const Type domain = Type::Domain(ExpectInteger<uint32_t>());
+      Expect(")");
+      return domain;
+    }
     is_view = is_view || Accept("view");
     Type type = Type::Scalar(ParseDType());
     if (is_view || At("[")) {
@@ -144,7 +150,7 @@ class Parser {
       Expect("[");
       ParseList("]", [&] {
         if (token_.text.starts_with('-')) Expected("an extent");
-        type.shape.push_back(is_view && Accept("?") ? kDynamic : ExpectInteger());
+        type.shape.push_back(Accept("?") ? kDynamic : ExpectInteger());
       });
     }
     return type;
@@ -221,7 +227,7 @@ class Parser {
   Attribute ParseAttribute() {
     if (Accept("[")) {
       Dims dims;
-      ParseList("]", [&] { dims.push_back(ExpectInteger()); });
+      ParseList("]", [&] { dims.push_back(Accept("?") ? kDynamic : ExpectInteger()); });
       return dims;
     }
     if (token_.kind == TokenKind::kString) return Next().text;

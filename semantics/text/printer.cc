@@ -26,20 +26,6 @@ std::string Quote(std::string_view text) {
   return out.str();
 }
 
-std::string Number(DType type, Bits bits) {
-  if (IsSigned(type)) return StrCat(static_cast<int64_t>(ToInteger(type, bits)));
-  if (!IsFloat(type)) return StrCat(bits);
-  if (IsNaN(type, bits)) {
-    return bits == Format(type).quiet_nan ? "nan" : StrCat("bits.", std::hex, bits);
-  }
-  std::array<char, 32> digits{};
-  char* const end = digits.data() + digits.size();
-  const double value = ToDouble(type, bits);
-  return {digits.data(), type == DType::kF64
-                             ? std::to_chars(digits.data(), end, value).ptr
-                             : std::to_chars(digits.data(), end, static_cast<float>(value)).ptr};
-}
-
 class Printer {
  public:
   explicit Printer(const Kernel& kernel) : kernel_(kernel), names_(kernel.values.size()) {
@@ -92,9 +78,9 @@ class Printer {
       if (!value.constant) {
         out_ << names_[id];
       } else if (value.type.dtype == DType::kIndex) {
-        out_ << Number(DType::kIndex, *value.constant);
+        out_ << PrintElement(DType::kIndex, *value.constant);
       } else {
-        out_ << value.type.dtype << '(' << Number(value.type.dtype, *value.constant) << ')';
+        out_ << value.type.dtype << '(' << PrintElement(value.type.dtype, *value.constant) << ')';
       }
     });
   }
@@ -119,7 +105,7 @@ class Printer {
         out_ << std::get<int64_t>(value);
         break;
       case AttributeKind::kDims:
-        out_ << std::get<Dims>(value);
+        PrintShape(out_, std::get<Dims>(value));
         break;
       case AttributeKind::kDType:
         out_ << static_cast<DType>(std::get<int64_t>(value));
@@ -179,6 +165,20 @@ class Printer {
 };
 
 }  // namespace
+
+std::string PrintElement(DType type, Bits bits) {
+  if (IsSigned(type)) return StrCat(static_cast<int64_t>(ToInteger(type, bits)));
+  if (!IsFloat(type)) return StrCat(bits);
+  if (IsNaN(type, bits)) {
+    return bits == Format(type).quiet_nan ? "nan" : StrCat("bits.", std::hex, bits);
+  }
+  std::array<char, 32> digits{};
+  char* const end = digits.data() + digits.size();
+  const double value = ToDouble(type, bits);
+  return {digits.data(), type == DType::kF64
+                             ? std::to_chars(digits.data(), end, value).ptr
+                             : std::to_chars(digits.data(), end, static_cast<float>(value)).ptr};
+}
 
 std::string Print(const Kernel& kernel) {
   const DefaultFloatEnvironment environment;

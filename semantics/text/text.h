@@ -18,4 +18,7 @@ Kernel Parse(std::string_view text, const std::string& file);
 // The reference page of the ops, in Markdown.
 std::string DescribeOps();
 
+// A literal, without its dtype.
+std::string PrintElement(DType type, Bits bits);
+
 }  // namespace truetile

@@ -10,7 +10,7 @@
 namespace truetile::test {
 namespace {
 
-// The op stands on line 9.
+// The op stands on line 10.
 std::string InKernel(std::string_view op) {
   return StrCat(R"(kir 1
       kernel @k(%view: inout f32[4, 4], %flags: inout bool[4, 4]) {
@@ -20,6 +20,7 @@ std::string InKernel(std::string_view op) {
         %f_row = undef dtype=f32 shape=[4]
         %i_row = undef dtype=i32 shape=[4]
         %long = undef dtype=i64 shape=[4, 4]
+        %rows = domain 0, 4 source=0
       )",
                 op, "\n}");
 }
@@ -68,7 +69,18 @@ std::map<std::string_view, std::vector<std::string_view>> Violations() {
       {"wait", {"%view, f32(0), [0]", "%view, i32(0), [0, 0]", "%view, f32(0), [0, 0]"}},
       {"dispatch", {"0 ranks=2 { yield 0 }", "0 ranks=2 { dispatch 1 ranks=2 {} }"}},
       {"host.call", {R"([%f] name="f" directions="r")"}},
-      {"load.gather", {"%view, [%i, %i_row], [4, 4]"}},
+      {"load.gather", {"%view, [%i, %i_row], [4, 4]", "%view, [%i, %i], [4, 4], %i"}},
+      {"atomic",
+       {"%view, %i, [%i, %i] update=add", "%view, %f, [%i] update=add",
+        "%view, %f, [%i, %i], %i update=replace", "%view, %f, [%i, %i] update=xor"}},
+      {"domain", {"0, 4 source=-1"}},
+      {"indices", {"%rows source=1"}},
+      {"histogram", {"%f shape=[4] to=i32", "%i, %i shape=[4] to=i32"}},
+      {"quantize", {"%f"}},
+      {"quantized_dot", {"%f, %f"}},
+      {"random.bits", {"%long, %long"}},
+      {"require", {R"(%i code=out-of-bounds message="")"}},
+      {"parallel", {"1 {}", "1 { (%n: index) barrier }"}},
       {"store.scatter",
        {"%view, %f, [%i], [4, 4]", "%view, %i, [%i, %i], [4, 4]", "%view, %f_row, [%i, %i], [4, 4]",
         "%flags, %b, [%i, %i], [4, 4] update=min"}},
@@ -77,17 +89,32 @@ std::map<std::string_view, std::vector<std::string_view>> Violations() {
       {"if", {"1 {} {}", "bool(1) { yield %f } { yield %i }"}},
       {"launch",
        {"1, [%f] { (%n: index) }", "1 {}",
-        "1 { (%n: index) if bool(1) { alloc [1] dtype=u8 } {} }"}},
+        "1 { (%n: index) if bool(1) { dispatch 0 ranks=1 {} } {} }"}},
   };
-  for (const char* op : {"add", "sub", "mul", "rem.floor", "rem.trunc", "max", "min"}) {
+  for (const char* op : {"add", "sub", "mul", "rem.floor", "rem.trunc", "max", "min", "pow"}) {
     uses[op] = {"%b, %b", "%f, %f_row"};
   }
-  for (const char* op : {"div", "pow"}) uses[op] = {"%i, %i", "%f, f32(1)"};
+  for (const char* op : {"div", "max.num", "min.num"}) uses[op] = {"%i, %i", "%f, f32(1)"};
+  for (const char* op : {"fold", "fold.scan"}) {
+    uses[op] = {"[%f], [%f_row] axis=2 {}", "[%f], [%f_row] axis=0 { load.scalar %view, [0, 0] }",
+                "[%f], [%f] axis=0 {}", "[%f], [%f_row] axis=0 {}"};
+  }
+  uses["region.fold"] = {"[], [] axis=0 {} {}", "[%f], [%rows] axis=0 {} {}",
+                         "[%f], [] axis=0 { (%p: f32[4, 4]) } {}",
+                         "[%f], [] axis=0 { (%p: f32[?, 4]) } { yield 0 }"};
+  uses["region.scan"] = {
+      "[], [] axis=0 axes=[] {} {} {} {}",
+      "[%f], [], [%view] axis=0 axes=[] {} {} {} {}",
+      "[%f], [] axis=0 axes=[] {} {} {} {}",
+      "[%f], [] axis=0 axes=[] { (%p: f32[?, 4]) } { yield 0 } {} {}",
+      "[%f], [] axis=0 axes=[] { (%p: f32[?, 4]) } {} { yield 0 } {}",
+      "[%f], [] axis=0 axes=[1] { (%p: f32[?, 4]) } {} {} { (%q: f32[?, 4]) yield %q }"};
   for (const char* op : {"div.floor", "div.trunc", "and", "or", "xor", "shl", "shr"}) {
     uses[op] = {"%f, %f", "%i, %long"};
   }
   for (const char* op : {"neg", "abs"}) uses[op] = {"%b"};
-  for (const char* op : {"sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", "erf"}) {
+  for (const char* op : {"sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", "erf", "exp2",
+                         "log1p", "lgamma", "asin", "erfc", "i0", "sigmoid", "floor"}) {
     uses[op] = {"%i"};
   }
   return uses;
@@ -97,7 +124,7 @@ void ExpectRefusal(const std::string& op, ErrorKind kind, const std::string& phr
   const Error error = Refusal(InKernel(op)).value_or(Error(ErrorKind::kInternal, "it is accepted"));
   const std::string message = error.what();
   EXPECT_EQ(error.kind(), kind) << op << ": " << message;
-  EXPECT_TRUE(message.starts_with("test.kir:9:")) << op << ": " << message;
+  EXPECT_TRUE(message.starts_with("test.kir:10:")) << op << ": " << message;
   EXPECT_NE(message.find(phrase), std::string::npos) << op << ": " << message;
 }
 
@@ -138,7 +165,13 @@ TEST(Verifier, RefusesMalformedOps) {
            {"neg %view", "a scalar or a tile"},
            {"gather %f, %f axis=0", "a tile of integers"},
            {"element %f, [0, i32(0)]", "an index"},
-           {"dim %f axis=0", "a view"},
+           {"dim 0 axis=0", "a tile or a view"},
+           {"neg %rows", "a scalar or a tile"},
+           {"subregion %i_row, 0, 1", "a domain"},
+           {"%x: domain(1) = subregion %rows, 0, 1", "gives domain(0)"},
+           {"for 0, 1, 1, [%rows] { (%n: index, %d: domain(1)) yield %d }", "(C1)"},
+           {"undef dtype=f32 shape=[?]", "needs one index"},
+           {"parallel 1 { (%n: index) }", "outside any launch"},
            {"neg %f {}", "takes 0 regions"},
            {"neg %f axis=0", "no attribute 'axis'"},
            {"cast %f", "needs the attribute to"},

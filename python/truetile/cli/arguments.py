@@ -108,6 +108,11 @@ def _add_shared_options(command: ArgumentParser) -> None:
         help="the vector instructions to use; scalar is the plain reference (default: best)",
     )
     command.add_argument(
+        "--check-laws",
+        action="store_true",
+        help="test each custom reduce, scan and region op under other groupings, orders and cuts",
+    )
+    command.add_argument(
         "--seed",
         type=_integer_up_to(2**32 - 1),  # NumPy's limit
         default=0,

@@ -12,6 +12,7 @@ using Name = std::string_view;
 
 bool IsAny(DType /*dtype*/) { return true; }
 bool IsNumber(DType dtype) { return dtype != DType::kBool; }
+bool IsU64(DType dtype) { return dtype == DType::kU64; }
 bool IsLogical(DType dtype) { return !IsFloat(dtype); }
 bool IsFactor(DType dtype) { return IsFloat(dtype) || (IsNumber(dtype) && ByteSize(dtype) <= 4); }
 
@@ -74,6 +75,10 @@ Tile Shift(TileWriter& w, Name op, const Tile& x) {
   return Combine(w, op, x, w.WithHoles(w.Input(amounts)));
 }
 
+Tile Power(TileWriter& w, Name op, const Tile& x) {
+  return IsFloat(x.dtype) ? Binary(w, op, x) : Shift(w, op, x);
+}
+
 Tile Compare(TileWriter& w, Name op, const Tile& x) {
   const Tile y = w.Operand(x.dtype, x.shape());
   const char* const relation = w.random().Pick({"eq", "ne", "lt", "le", "gt", "ge"});
@@ -94,8 +99,10 @@ Tile Cast(TileWriter& w, Name op, const Tile& x) {
   const DType to = PickDType(w, IsAny);
   const char* const mode = w.random().Pick({"even", "even", "away", "down", "up", "zero", "odd"});
   const char* const overflow = w.random().Pick({"natural", "saturate"});
-  return Map(w, StrCat(op, ' ', x.name, " to=", to, " round=", mode, " overflow=", overflow), to, x,
-             x);
+  return Map(w,
+             StrCat(op, ' ', x.name, " to=", to, " round=", mode, " overflow=", overflow,
+                    " checked=", Spell(w.WantsFault())),
+             to, x, x);
 }
 
 Tile Bitcast(TileWriter& w, Name op, const Tile& x) {
@@ -122,6 +129,37 @@ Tile RandomBits(TileWriter& w, Name op, const Tile& x) {
   const int rounds = w.random().Pick({7, 10});
   return w.Let(StrCat(op, " [", key, "], [", words(4), "] shape=", x.shape(), " rounds=", rounds),
                DType::kU32, x.shape(), [](const Dims& /*at*/) { return true; });
+}
+
+// Runs of counters, which start anywhere and may wrap.
+Tile RandomAt(TileWriter& w, Name op, const Tile& x) {
+  Bits next = w.random().Pick<Bits>({0, ~Bits{5}, (Bits{1} << 34) - 7});
+  const Tile counters = w.WithHoles(w.Input(Array::Of(x.dtype, x.shape(), [&](const Dims& /*at*/) {
+    if (w.random().OneIn(20)) next = w.random().Word();
+    return next++;
+  })));
+  const Tile seed = w.random().OneIn(4)
+                        ? x
+                        : w.Broadcast(w.Input(RandomArray(w.random(), x.dtype, {1})), x.shape());
+  return Map(w, StrCat(op, ' ', seed.name, ", ", counters.name), DType::kU32, seed, counters);
+}
+
+bool IsWhollyDefined(const Tile& x) {
+  bool is_defined = true;
+  ForEachIndex(x.shape(), [&](const Dims& at) { is_defined = is_defined && x.IsDefined(at); });
+  return is_defined;
+}
+
+Tile Histogram(TileWriter& w, Name op, const Tile& x) {
+  const int64_t bins = w.random().Between(1, 7);
+  const Tile values = w.WithHoles(w.Input(Integers(w, x.dtype, x.shape(), 0, bins - 1)));
+  const bool is_masked = w.random().OneIn(2);
+  const Tile mask = is_masked ? w.Operand(DType::kBool, x.shape()) : values;
+  const DType to = PickDType(w, IsInteger);
+  const bool is_defined = IsWhollyDefined(values) && IsWhollyDefined(mask);
+  return w.Let(StrCat(op, ' ', values.name, is_masked ? ", " + mask.name : "", " shape=[", bins,
+                      "] to=", to),
+               to, {bins}, [&](const Dims& /*at*/) { return is_defined; });
 }
 
 Tile Broadcast(TileWriter& w, Name /*op*/, const Tile& x) {
@@ -294,30 +332,65 @@ Tile SortOrMerge(TileWriter& w, Name op, const Tile& keys) {
 
 const std::vector<Recipe>& Recipes() {
   static const std::vector<Recipe> kRecipes{
-      {"add", IsNumber, Binary},         {"sub", IsNumber, Binary},
-      {"mul", IsNumber, Binary},         {"div", IsFloat, Binary, 2},
-      {"div.floor", IsInteger, Divide},  {"div.trunc", IsInteger, Divide},
-      {"rem.floor", IsNumber, Divide},   {"rem.trunc", IsNumber, Divide},
-      {"max", IsNumber, Binary},         {"min", IsNumber, Binary},
-      {"pow", IsFloat, Binary},          {"and", IsLogical, Binary},
-      {"or", IsLogical, Binary},         {"xor", IsLogical, Binary},
-      {"shl", IsInteger, Shift},         {"shr", IsInteger, Shift},
-      {"neg", IsNumber, Unary},          {"abs", IsNumber, Unary},
-      {"not", IsLogical, Unary},         {"sqrt", IsFloat, Unary, 2},
-      {"rsqrt", IsFloat, Unary, 3},      {"exp", IsFloat, Unary, 3},
-      {"log", IsFloat, Unary, 3},        {"sin", IsFloat, Unary},
-      {"cos", IsFloat, Unary},           {"tanh", IsFloat, Unary},
-      {"erf", IsFloat, Unary},           {"compare", IsAny, Compare, 3},
-      {"select", IsAny, Select},         {"cast", IsAny, Cast, 30},
-      {"bitcast", IsNumber, Bitcast},    {"iota", IsInteger, Iota},
-      {"broadcast", IsAny, Broadcast},   {"reshape", IsAny, Reshape},
-      {"transpose", IsAny, Transpose},   {"concat", IsAny, Concat},
-      {"reduce", IsNumber, Reduce, 8},   {"arg_reduce", IsNumber, Reduce},
-      {"scan", IsNumber, Scan, 6},       {"contract", IsFactor, Contract, 8},
-      {"extract", IsAny, Extract},       {"insert", IsAny, Insert},
-      {"gather", IsAny, Gather, 2},      {"scatter", IsAny, Scatter},
-      {"sort", IsAny, SortOrMerge, 3},   {"merge", IsAny, SortOrMerge, 3},
+      {"add", IsNumber, Binary},
+      {"sub", IsNumber, Binary},
+      {"mul", IsNumber, Binary},
+      {"div", IsFloat, Binary, 2},
+      {"div.floor", IsInteger, Divide},
+      {"div.trunc", IsInteger, Divide},
+      {"rem.floor", IsNumber, Divide},
+      {"rem.trunc", IsNumber, Divide},
+      {"max", IsNumber, Binary},
+      {"min", IsNumber, Binary},
+      {"pow", IsNumber, Power},
+      {"and", IsLogical, Binary},
+      {"or", IsLogical, Binary},
+      {"xor", IsLogical, Binary},
+      {"shl", IsInteger, Shift},
+      {"shr", IsInteger, Shift},
+      {"neg", IsNumber, Unary},
+      {"abs", IsNumber, Unary},
+      {"not", IsLogical, Unary},
+      {"sqrt", IsFloat, Unary, 2},
+      {"rsqrt", IsFloat, Unary, 3},
+      {"exp", IsFloat, Unary, 3},
+      {"log", IsFloat, Unary, 3},
+      {"sin", IsFloat, Unary},
+      {"cos", IsFloat, Unary},
+      {"tanh", IsFloat, Unary},
+      {"erf", IsFloat, Unary},
+      {"compare", IsAny, Compare, 3},
+      {"select", IsAny, Select},
+      {"cast", IsAny, Cast, 30},
+      {"bitcast", IsNumber, Bitcast},
+      {"iota", IsInteger, Iota},
+      {"broadcast", IsAny, Broadcast},
+      {"reshape", IsAny, Reshape},
+      {"transpose", IsAny, Transpose},
+      {"concat", IsAny, Concat},
+      {"reduce", IsNumber, Reduce, 8},
+      {"arg_reduce", IsNumber, Reduce},
+      {"scan", IsNumber, Scan, 6},
+      {"contract", IsFactor, Contract, 8},
+      {"extract", IsAny, Extract},
+      {"insert", IsAny, Insert},
+      {"gather", IsAny, Gather, 2},
+      {"scatter", IsAny, Scatter},
+      {"sort", IsAny, SortOrMerge, 3},
+      {"merge", IsAny, SortOrMerge, 3},
       {"random", IsInteger, RandomBits},
+      {"random.bits", IsU64, RandomAt, 8},
+      {"histogram", IsInteger, Histogram, 2},
+      {"max.num", IsFloat, Binary},
+      {"min.num", IsFloat, Binary},
+      {"exp2", IsFloat, Unary},
+      {"log1p", IsFloat, Unary},
+      {"lgamma", IsFloat, Unary},
+      {"asin", IsFloat, Unary},
+      {"erfc", IsFloat, Unary},
+      {"i0", IsFloat, Unary},
+      {"sigmoid", IsFloat, Unary},
+      {"floor", IsFloat, Unary},
   };
   return kRecipes;
 }

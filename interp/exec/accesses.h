@@ -1,0 +1,54 @@
+// What the handlers that reach memory share.
+#pragma once
+
+#include "interp/exec/task.h"
+#include "interp/tiles/origins.h"
+
+namespace truetile::interp::handlers {
+
+// Whether nothing can write the buffer for as long as this task runs.
+inline bool IsStable(const Buffer& buffer, const Task& task) {
+  if (task.queue() != nullptr) return buffer.is_constant();
+  return !buffer.is_changing() && !buffer.is_shared();
+}
+
+inline bool IsReadWatched(const Buffer& buffer, const Task& task) {
+  return !IsStable(buffer, task) || (buffer.is_output() && !buffer.written().full());
+}
+
+inline Access Describe(const Instr& instr, const View& view, AccessKind kind) {
+  return {.kind = kind,
+          .op = instr.origin,
+          .buffer = view.buffer.get(),
+          .names_parameter = view.is_parameter};
+}
+
+inline Access DescribeWrite(const Instr& instr, const View& view, Tile value, Update update) {
+  Access write =
+      Describe(instr, view, Accumulates(update) ? AccessKind::kAtomic : AccessKind::kWrite);
+  write.value = std::move(value);
+  write.update = update;
+  return write;
+}
+
+inline void Commit(Task& task, Access write) {
+  const int64_t count = write.value.values.shape.Count();
+  if (count > 0) task.port().Write(std::move(write));
+  task.worker().Advance(count);
+}
+
+inline Tile ValidPart(const Tile& tile, const Dims& valid) {
+  return SubTile(tile, Dims::Filled(valid.rank(), 0), valid);
+}
+
+// Outside a launch, memory is reached only once everything launched before has run.
+template <Handler Reach>
+const Instr* InOrder(const Instr& instr, Task& task) {
+  const Queue* const queue = task.queue();
+  if (queue != nullptr && !task.view(instr.in[0]).buffer->is_constant() && queue->IsBusy()) {
+    return task.Stop(TaskState::kPaused, &instr);
+  }
+  return Reach(instr, task);
+}
+
+}  // namespace truetile::interp::handlers

@@ -1,0 +1,88 @@
+#include "interp/folds/gaps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "interp/tiles/origins.h"
+#include "interp/tiles/sheets.h"
+#include "semantics/numbers/rounding.h"
+
+namespace truetile::interp {
+namespace {
+
+constexpr double kNotClose = std::numeric_limits<double>::infinity();
+
+double Number(DType dtype, const std::byte* address) {
+  if (dtype == DType::kF32) return *reinterpret_cast<const float*>(address);
+  return ToDouble(dtype, LoadBits(address, dtype));
+}
+
+// The median of some finite magnitudes other than zero. Unlike the greatest, it ignores sentinels.
+double TypicalMagnitude(const Plane& floats) {
+  constexpr int64_t kSamples = 31;
+  const int64_t count = floats.shape.Count();
+  std::vector<double> sample;
+  for (int64_t i = 0; i < count; i += (count / kSamples) | 1) {
+    const double x = std::abs(Number(floats.dtype, floats.Address(Unflatten(i, floats.shape))));
+    if (std::isfinite(x) && x > 0) sample.push_back(x);
+  }
+  std::ranges::sort(sample);
+  return sample.empty() ? 0 : sample[sample.size() / 2];
+}
+
+double Distance(double a, double b, double relative, double floor) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  if (!std::isfinite(a) || !std::isfinite(b)) return kNotClose;
+  const double distance = std::abs(a - b);
+  return distance > std::max(relative * std::max(std::abs(a), std::abs(b)), floor) ? distance : 0;
+}
+
+}  // namespace
+
+Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources) {
+  // Sums and functions lose far less than two fifths of their bits, and a wrong formula loses more.
+  constexpr double kShareOfBits = 0.6;
+  // No dtype is wider than f64 to tell its noise from a fault, so it is judged as f32.
+  int precision = Info(DType::kF32).fraction_bits + 1;
+  for (const Region& region : op.regions) {
+    Walk(region, [&](const Op& inner) {
+      for (const ValueId result : inner.results) {
+        const DType dtype = kernel.type(result).dtype;
+        if (IsFloat(dtype)) precision = std::min(precision, Info(dtype).fraction_bits + 1);
+      }
+    });
+  }
+  double scale = 0;
+  for (const Tile& source : sources) {
+    if (IsFloat(source.values.dtype)) scale = std::max(scale, TypicalMagnitude(source.values));
+  }
+  return {std::ldexp(1.0, -static_cast<int>(kShareOfBits * precision)), scale * 0x1p-36};
+}
+
+std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack) {
+  std::vector<Gap> gaps;
+  for (size_t component = 0; component < left.size(); ++component) {
+    const Tile& a = left[component];
+    const Tile& b = right[component];
+    if (a.values.shape != b.values.shape) continue;  // an output whose other extents vary
+    const DType dtype = a.values.dtype;
+    double floor = IsFloat(dtype) ? slack.relative * TypicalMagnitude(a.values) : 0;
+    if (dtype == DType::kF64) floor = std::max(floor, slack.in_doubles);
+    int64_t element = -1;
+    ForEachElement<2>({&a.values, &b.values}, [&](const std::byte* x, const std::byte* y) {
+      ++element;
+      if (LoadBits(x, dtype) == LoadBits(y, dtype)) return;
+      const double size = IsFloat(dtype)
+                              ? Distance(Number(dtype, x), Number(dtype, y), slack.relative, floor)
+                              : kNotClose;
+      if (size == 0) return;
+      const Dims at = Unflatten(element, a.values.shape);
+      if (OriginAt(a.origins, at) == kDefined && OriginAt(b.origins, at) == kDefined) {
+        gaps.push_back({component, element, size});
+      }
+    });
+  }
+  return gaps;
+}
+
+}  // namespace truetile::interp

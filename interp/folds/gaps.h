@@ -1,0 +1,28 @@
+// Where two results that should be equal differ by more than rounding is likely to explain.
+#pragma once
+
+#include <vector>
+
+#include "interp/folds/algebra.h"
+
+namespace truetile::interp {
+
+struct Gap {
+  size_t component;
+  int64_t element;  // in row-major order
+  double size;      // infinite unless both sides are finite floats
+};
+
+// How far apart floats may be.
+struct Slack {
+  double relative;    // to the two sides, or to the typical element of their component
+  double in_doubles;  // an absolute floor, for f64 components
+};
+
+// From the narrowest float that the op's regions compute, and the size of its sources.
+Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources);
+
+// In order. Undefined elements, the sign of zero and the payload of a NaN make no gap.
+std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack);
+
+}  // namespace truetile::interp

@@ -1,0 +1,82 @@
+// Handlers for the ops that combine with the author's functions.
+#include "interp/exec/handlers.h"
+
+#include "interp/folds/laws.h"
+#include "interp/tiles/layout.h"
+#include "interp/tiles/origins.h"
+
+namespace truetile::interp::handlers {
+namespace {
+
+Values Fold(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
+  Values total = algebra.identity();
+  for (int64_t i = 0; i < algebra.whole().end; ++i)
+    total = algebra.Combine(total, algebra.Summarize({i, i + 1}));
+  return total;
+}
+
+// Writes a tile as one position of the first axis of `lines`.
+void SetLine(Tile& lines, int64_t position, Tile line, Pool& pool) {
+  const Dims& shape = lines.values.shape;
+  BroadcastInPlace(line.values, shape.With(0, 1));
+  if (line.origins) BroadcastInPlace(line.origins, shape.With(0, 1));
+  Embed(lines, line, Dims::Filled(shape.rank(), 0).With(0, position), pool);
+}
+
+Values FoldScan(const Instr& instr, Task& task, Algebra& algebra) {
+  const bool exclusive = instr.op->get<bool>("exclusive");
+  const int64_t length = algebra.whole().end;
+  Values prefixes;
+  for (const Tile& source : algebra.sources()) {
+    prefixes.push_back({Plane::New(source.values.dtype, source.values.shape, task.pool())});
+  }
+  Values total = algebra.identity();
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t taken = i - int{exclusive};
+    if (taken >= 0) total = algebra.Combine(total, algebra.Summarize({taken, taken + 1}));
+    for (size_t part = 0; part < total.size(); ++part) {
+      SetLine(prefixes[part], algebra.is_reversed() ? length - 1 - i : i, total[part], task.pool());
+    }
+  }
+  for (Tile& prefix : prefixes) {
+    for (int64_t axis = 0; axis < instr.op->get("axis"); ++axis) {
+      prefix = {SwapAxes(prefix.values, axis, axis + 1), SwapAxes(prefix.origins, axis, axis + 1)};
+    }
+  }
+  return prefixes;
+}
+
+Values RegionFold(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
+  return algebra.whole().size() == 0 ? algebra.identity() : algebra.Summarize(algebra.whole());
+}
+
+// With empty sources emit still runs, since only it knows the outputs' other extents.
+Values RegionScan(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
+  const Piece whole = algebra.whole();
+  Values results = algebra.EmitFromStart(whole);
+  const Values state = whole.size() == 0
+                           ? algebra.initial()
+                           : algebra.Apply(algebra.Summarize(whole), algebra.initial());
+  results.insert(results.end(), state.begin(), state.end());
+  return results;
+}
+
+template <Values (*Compute)(const Instr&, Task&, Algebra&)>
+const Instr* Run(const Instr& instr, Task& task) {
+  Algebra algebra(instr, task, task.program());
+  Values results = Compute(instr, task, algebra);
+  if (!task.is_trial()) CheckLaws(instr, task, algebra);
+  for (size_t i = 0; i < results.size(); ++i) task.Set(instr.results[i], std::move(results[i]));
+  return instr.next();
+}
+
+}  // namespace
+
+Handler ForFold(const Op& op) {
+  const std::string_view name = op.def->name;
+  if (name == "fold") return Run<Fold>;
+  if (name == "fold.scan") return Run<FoldScan>;
+  return name == "region.fold" ? Run<RegionFold> : Run<RegionScan>;
+}
+
+}  // namespace truetile::interp::handlers

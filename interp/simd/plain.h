@@ -1,0 +1,43 @@
+// The loops of the kernels that leave vectors to the compiler.
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include "interp/simd/kernels.h"
+
+namespace truetile::interp::simd {
+
+// Sets each element to `body(in...)`.
+template <class Out, class... In, class Body>
+void MapPlainly(const MapArgs& args, Body body) {
+  [&]<size_t... I>(std::index_sequence<I...>) {
+    const int64_t columns = args.columns;
+    const std::array<int64_t, sizeof...(I)> moves{(args.in[I].repeats ? 0 : -1)...};
+    for (int64_t row = 0; row < args.rows; ++row) {
+      Out* __restrict const out = reinterpret_cast<Out*>(args.out) + (row * columns);
+      const std::tuple<const In*...> in{args.in[I].template Row<In>(row)...};
+      for (int64_t i = 0; i < columns; ++i)
+        out[i] = static_cast<Out>(body(std::get<I>(in)[i & moves[I]]...));
+    }
+  }(std::index_sequence_for<In...>());
+}
+
+// Folds each row from its first element, and writes its total or every prefix.
+template <class T, class Combine, bool KeepsPrefixes>
+void FoldPlainly(const LineArgs& args) {
+  T* out = reinterpret_cast<T*>(args.out);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const T* const in = args.in.Row<T>(row);
+    T total = in[0];
+    if constexpr (std::is_floating_point_v<T>) total = Combine()(total, total);  // quiets a NaN
+    for (int64_t i = 1; i < args.columns; ++i) {
+      if constexpr (KeepsPrefixes) *out++ = total;
+      total = Combine()(total, in[i]);
+    }
+    *out++ = total;
+    args.monitor.Advance(args.columns);
+  }
+}
+
+}  // namespace truetile::interp::simd

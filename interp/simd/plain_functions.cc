@@ -1,0 +1,103 @@
+// The f32 functions that have no vector approximation. They start from the C library's f64
+// results, and make the rounding test of functions.cc.
+#include <bit>
+#include <cmath>
+
+#include "interp/simd/plain.h"
+#include "semantics/numbers/functions.h"
+
+namespace truetile::interp::simd {
+namespace {
+
+constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+// Thousands of times the few ULP by which C libraries document these to be off.
+constexpr double kError = 0x1p-40;
+
+uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
+
+// A NaN leaves the answer to `exactly`.
+template <class Exactly>
+uint32_t RoundOr(double y, Exactly exactly) {
+  const auto inner = static_cast<float>(y * (1 - kError));
+  return inner == static_cast<float>(y * (1 + kError)) ? BitsOf(inner)
+                                                       : static_cast<uint32_t>(exactly());
+}
+
+template <Function Which, double (*Approximate)(double)>
+bool Rounded(const MapArgs& args) {
+  MapPlainly<uint32_t, float>(args, [](float x) {
+    return RoundOr(Approximate(x), [x] { return Evaluate(Which, DType::kF32, BitsOf(x)); });
+  });
+  return true;
+}
+
+double Erf(double x) { return std::erf(x); }
+double Erfc(double x) { return std::erfc(x); }
+double Log1p(double x) { return std::log1p(x); }
+
+// Near its zeros among the negative numbers, some libraries lose every bit.
+double LogGamma(double x) {
+  int sign = 0;
+  return x > 0 ? lgamma_r(x, &sign) : kNaN;
+}
+
+// Under 120 positive terms, each of which adds three roundings.
+double Bessel(double x) {
+  constexpr double kOverflows = 92;
+  if (!(std::abs(x) < kOverflows)) return x * std::copysign(INFINITY, x);
+  double sum = 1;
+  double term = 1;
+  for (int k = 1; term > sum * 0x1p-56; ++k) {
+    term *= x * x / (4 * k * k);
+    sum += term;
+  }
+  return sum;
+}
+
+bool Raise(const MapArgs& args) {
+  MapPlainly<uint32_t, float, float>(args, [](float a, float b) {
+    return RoundOr(std::pow(double{a}, double{b}),
+                   [&] { return Power(DType::kF32, BitsOf(a), BitsOf(b)); });
+  });
+  return true;
+}
+
+bool Floor(const MapArgs& args) {
+  MapPlainly<float, float>(args, [](float x) { return std::isnan(x) ? kNaN : std::floor(x); });
+  return true;
+}
+
+template <bool Greater>
+struct Extreme {
+  float operator()(float a, float b) const {
+    if (std::isunordered(a, b)) return kNaN;
+    return (a == b ? std::signbit(b) : a > b) == Greater ? a : b;
+  }
+};
+
+template <bool Greater>
+bool ExtremeNumber(const MapArgs& args) {
+  MapPlainly<float, float, float>(args, [](float a, float b) {
+    return Extreme<Greater>()(std::isnan(a) ? b : a, std::isnan(b) ? a : b);
+  });
+  return true;
+}
+
+}  // namespace
+
+void InstallPlainFunctions(Kernels& kernels) {
+  constexpr DType kF32 = DType::kF32;
+  kernels.map[MapOp::kErf][kF32] = Rounded<Function::kErf, Erf>;
+  kernels.map[MapOp::kErfc][kF32] = Rounded<Function::kErfc, Erfc>;
+  kernels.map[MapOp::kLog1p][kF32] = Rounded<Function::kLog1p, Log1p>;
+  kernels.map[MapOp::kLgamma][kF32] = Rounded<Function::kLgamma, LogGamma>;
+  kernels.map[MapOp::kI0][kF32] = Rounded<Function::kI0, Bessel>;
+  kernels.map[MapOp::kPow][kF32] = Raise;
+  kernels.map[MapOp::kFloor][kF32] = Floor;
+  kernels.map[MapOp::kMaxNum][kF32] = ExtremeNumber<true>;
+  kernels.map[MapOp::kMinNum][kF32] = ExtremeNumber<false>;
+  kernels.scan[Combiner::kMax][kF32] = FoldPlainly<float, Extreme<true>, true>;
+  kernels.scan[Combiner::kMin][kF32] = FoldPlainly<float, Extreme<false>, true>;
+}
+
+}  // namespace truetile::interp::simd

@@ -8,7 +8,9 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
-        "--truetile", action="store_true", help="run kernels on truetile's stand-in for pypto"
+        "--truetile",
+        action="store_true",
+        help="run kernels on truetile's stand-ins for pypto and intent",
     )
 
 

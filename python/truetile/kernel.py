@@ -27,8 +27,11 @@ class Kernel(ABC):
         """Lowers for parameters that each have a dtype and a rank."""
 
     def specialize(self, given: Mapping[str, Any], extents: Mapping[str, int] = {}) -> Program:
-        """Lowers for the types of the given arguments, and the given named extents. The other
-        parameters keep their declared types, and an extent that nothing settles stays dynamic."""
+        return self.lower_as(self.settle(given, extents))
+
+    def settle(self, given: Mapping[str, Any], extents: Mapping[str, int] = {}) -> list[Parameter]:
+        """The parameters, with the types of the given arguments and the given named extents. The
+        others keep their declared types, and an extent that nothing settles stays dynamic."""
         settled = dict(extents)
         arrays = check_arguments(self.parameters, given, settled)
         parameters = []
@@ -46,4 +49,4 @@ class Kernel(ABC):
                     settled.get(e, e) if isinstance(e, str) else e for e in parameter.shape
                 )
                 parameters.append(replace(parameter, shape=shape))
-        return self.lower_as(parameters)
+        return parameters

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from truetile import _core
 from truetile.findings import Finding, without_repeats
 from truetile.program import Program
+from truetile.signature import Parameter
 
 if TYPE_CHECKING:
     from truetile._core import Number
 
 
 class Type(NamedTuple):
-    kind: str  # "scalar", "tile" or "view"
+    kind: str  # "scalar", "tile", "view" or "domain"
     dtype: str
-    shape: tuple[int, ...] = ()  # -1 is a view's dynamic extent
+    shape: tuple[int, ...] = ()  # -1 is a dynamic extent; a domain has the number of its source
 
 
 INDEX = Type("scalar", "index")
@@ -52,12 +53,23 @@ class Emitter:
         self.location = -1
         self.warnings: list[Finding] = []
         self.writes = 0  # how many ops so far may write memory
+        self.non_scalar_ops = 0  # how many have regions, or give something other than scalars
 
     def add_location(self, span: tuple[str, int, int, int, int], caller: int = -1) -> int:
         return _core.add_location(self._builder, *span, caller)
 
-    def parameter(self, name: str, type_: Type, direction: str, location: int) -> Value:
-        return _value(_core.add_parameter(self._builder, name, type_, direction, location))
+    def declare(self, parameter: Parameter) -> Value:
+        """Adds one that has a dtype and a rank, and moves to its location."""
+        at, dtype = parameter.location, parameter.dtype
+        assert at and dtype and parameter.shape is not None
+        self.location = self.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
+        shape = tuple(extent if isinstance(extent, int) else -1 for extent in parameter.shape)
+        type_ = Type("scalar" if parameter.is_scalar else "view", dtype, shape)
+        return _value(
+            _core.add_parameter(
+                self._builder, parameter.name, type_, parameter.direction, self.location
+            )
+        )
 
     def constant(self, dtype: str, number: "Number") -> Value:
         return _value(_core.add_constant(self._builder, dtype, number))
@@ -111,7 +123,9 @@ class Emitter:
             tuple(regions),
             self.location,
         )
-        return [_value(result) for result in results]
+        values = [_value(result) for result in results]
+        self.non_scalar_ops += bool(regions) or any(x.type.kind != "scalar" for x in values)
+        return values
 
     def op(self, op: str, /, *operands: Operand, **attributes: "_core.Attribute") -> Value:
         """Emits an op that has one result."""

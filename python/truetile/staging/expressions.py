@@ -8,7 +8,6 @@ from typing import Any
 
 from truetile.staging.emitter import Emitter
 from truetile.staging.frame import Frame
-from truetile.staging.jumps import RESULT
 from truetile.staging.language import Language, Symbolic, Unavailable, symbolic_leaves
 from truetile.staging.liveness import assigned_names
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
@@ -96,8 +95,11 @@ class Evaluator:
         self.ir.location = frame.locations[node]
 
     def bind(self, name: str, value: Any) -> None:
-        if isinstance(value, Symbolic) and name not in ("_", RESULT):
-            self.ir.name(self.ir.value(value.parts()[0]), name)
+        if (
+            isinstance(value, Symbolic) and name.isidentifier() and name != "_"
+        ):  # as no added one is
+            for part in value.parts()[:1]:
+                self.ir.name(self.ir.value(part), name)
         self.frame.names[name] = value
 
     def assign(self, target: ast.expr, value: Any) -> None:
@@ -148,8 +150,8 @@ class Evaluator:
                 return self._chain(node, op, map(self.evaluate, values))
             case ast.Compare():
                 return self._chain(node, ast.And(), self._comparisons(node))
-            case ast.IfExp(test, body, orelse):
-                return self.evaluate(body if self.static_truth(test) else orelse)
+            case ast.IfExp():
+                return self._conditional(node)
             case ast.ListComp(item, [ast.comprehension() as clause]):
                 return self._comprehension(item, clause)
             case ast.JoinedStr(parts):
@@ -235,6 +237,15 @@ class Evaluator:
                 "known only at run time"
             )
         return run_python(callee, *args, **named)
+
+    def _conditional(self, node: ast.IfExp) -> Any:
+        test = self.evaluate(node.test)
+        if not isinstance(test, Symbolic):
+            self.at(node.test)
+            return self.evaluate(node.body if run_python(bool, test) else node.orelse)
+        arms = self.evaluate(node.body), self.evaluate(node.orelse)
+        self.at(node.test)
+        return self.language.choose(test, *arms)
 
     def _comparisons(self, node: ast.Compare) -> Iterator[Any]:
         left = self.evaluate(node.left)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from truetile.staging.emitter import INDEX, Emitter, Index, Value, type_of
-from truetile.staging.language import Symbolic, Unavailable, symbolic_leaves
+from truetile.staging.language import NOT_ON_EVERY_PATH, Symbolic, Unavailable, symbolic_leaves
 from truetile.staging.liveness import Names, assigned_names
 from truetile.staging.storage import Sharing, held_storage
 
@@ -105,6 +105,9 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
         elif name not in frame.source.liveness.after[statement]:
             continue
         elif name not in outcomes[0] or name not in outcomes[1]:
+            if not language.keeps_names_of_some_paths:
+                frame.names[name] = NOT_ON_EVERY_PATH
+                continue
             bound = int(name in outcomes[1])
             if not isinstance(values[bound], Symbolic):  # a number is undefined on the other path
                 form = language.common_form(values[bound], values[bound])
@@ -198,8 +201,9 @@ class _Attempt:
         yields: dict[str, list[Index]] = {}
         # A name that some iterations bind must keep its value through the others.
         for name in sorted((self.carried & end.keys()) - self.head.keys()):
-            self.before[name] = _placeholder(self.stager.ir, end[name], region)
-            holds = False
+            if language.keeps_names_of_some_paths:
+                self.before[name] = _placeholder(self.stager.ir, end[name], region)
+                holds = False
         for name in sorted(self.carried & self.head.keys()):
             value = end.get(name, _UNBOUND)
             if name not in self.joins and (
@@ -241,6 +245,11 @@ class _Attempt:
                     last = stager.language.conform(last, form)
                 join = _Join(last, _differing(first, last))
                 initial = join.pick(first)
+            elif not stager.language.keeps_names_of_some_paths:
+                after[name] = (
+                    NOT_ON_EVERY_PATH if isinstance(first, Unavailable) else _clash(self.statement)
+                )
+                continue
             else:
                 join = after[name] = _one_sided(ir, last, regions[-1])
                 if not isinstance(join, _Join):
@@ -353,7 +362,9 @@ class Loops:
         changing = (assigned_names(statement.body) | also | known.keys()) & carried
         for name in sorted(changing & frame.names.keys()):
             value = frame.names[name]
-            is_view = isinstance(value, Symbolic) and type_of(value.parts()[0]).kind == "view"
+            is_view = isinstance(value, Symbolic) and any(
+                type_of(part).kind == "view" for part in value.parts()[:1]
+            )
             form = language.common_form(value, value)
             if form is not None and (name in known or not is_view):
                 plan.forms[name] = form

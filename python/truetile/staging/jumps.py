@@ -3,6 +3,8 @@
 import ast
 from copy import deepcopy
 
+from truetile.staging.liveness import Names, assigned_names
+
 _MARK = "@"  # keeps the added names apart from any in the source
 RESULT = "the result"  # which no name in the source can be
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
@@ -52,6 +54,17 @@ def _returning_last(block: list[ast.stmt]) -> list[ast.stmt]:
 
 def had_jumps(loop: ast.For) -> bool:
     return isinstance(loop.target, ast.Name) and _MARK in loop.target.id
+
+
+def has_break(loop: ast.For) -> bool:
+    """Of a loop whose jumps were rewritten."""
+    return had_jumps(loop) and _Flags(loop).in_loop in assigned_names(loop.body)
+
+
+def loop_variables(loop: ast.For) -> Names:
+    """With the one that the source gave a loop whose jumps were rewritten."""
+    guarded = loop.body[0].body[:1] if had_jumps(loop) and isinstance(loop.body[0], ast.If) else []
+    return assigned_names([loop.target, *guarded])
 
 
 def _has_jump(block: list[ast.stmt]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from truetile.staging.emitter import Index, Value
+from truetile.staging.refusal import Invalid
 
 Storage = frozenset[Hashable]
 
@@ -47,8 +48,18 @@ class Unavailable:
     reason: str
 
 
+NOT_ON_EVERY_PATH = Unavailable("is bound only inside a branch or a loop; bind it before that")
+
+
 class Language(ABC):
     """The ops and policies of one language. Methods raise a Refusal to say no."""
+
+    # Whether a name that only one branch, or only a loop, binds is usable afterwards.
+    keeps_names_of_some_paths = True
+
+    def choose(self, condition: Symbolic, if_true: Any, if_false: Any) -> Any:
+        """A conditional expression whose test is known only at run time."""
+        raise Invalid("the test of a conditional expression must be known at compile time")
 
     @abstractmethod
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:

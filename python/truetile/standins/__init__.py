@@ -10,11 +10,11 @@ from pathlib import Path
 from truetile.errors import InputError
 
 _FOLDER = Path(__file__).parent / "path"
-_PACKAGES = ("pypto",)
+_PACKAGES = ("intent", "pypto")
 
 
 def enable_standins() -> None:
-    """Makes `import pypto` give truetile's stand-in for the rest of this process."""
+    """Makes `import pypto` and `import intent` give truetile's stand-ins from now on."""
     for name in _PACKAGES:
         file = getattr(sys.modules.get(name), "__file__", None)
         if file and _FOLDER not in Path(file).parents:

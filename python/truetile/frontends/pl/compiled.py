@@ -12,7 +12,7 @@ from typing import Any
 from truetile.errors import InputError, naming
 from truetile.externals import HostFunction
 from truetile.findings import Finding
-from truetile.frontends.pl.namespace import StandIn
+from truetile.frontends.standin import StandIn
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session

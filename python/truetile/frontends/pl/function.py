@@ -37,7 +37,7 @@ from truetile.frontends.pl.world import World
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.signature import Parameter
-from truetile.staging.emitter import Emitter, Type
+from truetile.staging.emitter import Emitter
 from truetile.staging.expressions import run_python
 from truetile.staging.language import Unavailable, symbolic_leaves
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
@@ -292,18 +292,8 @@ def _ambiguous_dimensions(
 
 
 def _add_parameter(c: Context, parameter: Parameter) -> Any:
-    at, dtype = parameter.location, parameter.dtype
-    assert at and dtype and parameter.shape is not None
-    c.ir.location = c.ir.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
-    shape = tuple(extent if isinstance(extent, int) else -1 for extent in parameter.shape)
-    kind = "scalar" if parameter.is_scalar else "view"
-    value = c.ir.parameter(
-        parameter.name, Type(kind, dtype, shape), parameter.direction, c.ir.location
-    )
+    value = c.ir.declare(parameter)
     if parameter.is_scalar:
         return Scalar(value)
-    extents: list[Extent] = [
-        extent if extent >= 0 else Scalar(c.ir.op("dim", value, axis=axis))
-        for axis, extent in enumerate(shape)
-    ]
+    extents: list[Extent] = [e if isinstance(e, int) else Scalar(e) for e in c.ir.extents(value)]
     return Tensor(value, tuple(extents), tuple(extents))

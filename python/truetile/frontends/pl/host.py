@@ -11,7 +11,7 @@ from truetile.frontends.pl.compiled import Compiled, tensor_types
 from truetile.frontends.pl.distributed import DistributedCompiledProgram, OnRanks
 from truetile.frontends.pl.enums import FunctionType
 from truetile.frontends.pl.function import Function, Kind
-from truetile.frontends.pl.namespace import StandIn, refuse
+from truetile.frontends.standin import StandIn, refuse
 from truetile.kernel import Kernel
 from truetile.program import Program
 from truetile.session import current_session

@@ -1,23 +1,11 @@
-"""How the stand-ins answer for the names that they do not define."""
+"""How the stand-in for `pl` answers for the names of ops."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
-from truetile.errors import InputError, NotOffered
-
-
-def refuse(owner: str, name: str) -> NoReturn:
-    raise NotOffered(f"truetile's stand-in for {owner} has no {name}")
-
-
-class StandIn:
-    """Refuses by name whatever else upstream's object has."""
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NoReturn:
-            refuse("a kernel or a compiled program", name)
+from truetile.errors import InputError
+from truetile.frontends.standin import refuse
 
 
 def op_lookup(module: str) -> Callable[[str], Callable[..., Any]]:

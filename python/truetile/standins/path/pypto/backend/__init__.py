@@ -5,8 +5,8 @@ from enum import Enum
 from functools import partial
 
 from pypto.pypto_core.ir import CoreType
-from truetile.frontends.pl.namespace import refuse
 from truetile.frontends.pl.values import CLUSTERS
+from truetile.frontends.standin import refuse
 
 BackendType = Enum("BackendType", "Ascend910B Ascend950")
 

@@ -9,7 +9,7 @@ from pypto.ir.pass_manager import OptimizationStrategy
 from truetile.frontends.pl.compiled import Compiled
 from truetile.frontends.pl.enums import FunctionType, ParamDirection
 from truetile.frontends.pl.host import JITFunction, ProgramKernel, compile_kernel
-from truetile.frontends.pl.namespace import refuse
+from truetile.frontends.standin import refuse
 from truetile.kernel import Kernel
 
 Function, Program = JITFunction, ProgramKernel

@@ -3,7 +3,7 @@
 from enum import Enum
 from functools import partial
 
-from truetile.frontends.pl.namespace import refuse
+from truetile.frontends.standin import refuse
 
 CoreType = Enum("CoreType", "CUBE VECTOR")
 

@@ -3,7 +3,7 @@
 from enum import Enum
 from functools import partial
 
-from truetile.frontends.pl.namespace import refuse
+from truetile.frontends.standin import refuse
 
 MemoryPlanner = Enum("MemoryPlanner", "PYPTO DSA_RP PTOAS")
 

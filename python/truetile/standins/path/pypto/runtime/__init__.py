@@ -5,8 +5,8 @@ from functools import partial
 from pypto.runtime.log_config import configure_log
 from pypto.runtime.runner import RunConfig, RunResult, benchmark, execute_compiled, run
 from pypto.runtime.tensor_spec import ScalarSpec, TensorSpec
-from truetile.frontends.pl.namespace import refuse
 from truetile.frontends.pl.workers import DeviceTensor, StackedDeviceTensor, Worker
+from truetile.frontends.standin import refuse
 
 ChipWorker = DistributedWorker = Worker
 

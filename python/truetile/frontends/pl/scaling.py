@@ -1,4 +1,4 @@
-"""The operands of a scaled contraction, for any language."""
+"""The operands of a scaled contraction."""
 
 from truetile.staging.emitter import Emitter, Value
 

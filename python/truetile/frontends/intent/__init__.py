@@ -1,0 +1,1 @@
+"""The front end for the Intent DSL, version 1."""

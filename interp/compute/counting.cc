@@ -9,6 +9,16 @@
 namespace truetile::interp::compute {
 namespace {
 
+constexpr int64_t kStride = 256;
+
+// Whether each of the next counters is one more than the one before it. This loop vectorises.
+bool Continue(const uint64_t* counters) {
+  if (counters[0] != counters[-1] + 1) return false;
+  uint64_t breaks = 0;
+  for (int64_t i = 0; i < kStride; ++i) breaks |= counters[i] - counters[i - 1] - 1;
+  return breaks == 0;
+}
+
 // Elements [first, first + count) of the stream of random.bits.
 void FillFromStream(uint64_t seed, uint64_t first, int64_t count, uint32_t* out,
                     const TileCall& call) {
@@ -69,6 +79,8 @@ bool RandomBits(const TileCall& call) {
   const auto* const counters = reinterpret_cast<const uint64_t*>(dense.data);
   auto* const out = reinterpret_cast<uint32_t*>(call.NewOutput().data);
   for (int64_t begin = 0, end = 1, count = call.shape.Count(); begin < count; begin = end++) {
+    while (count - end >= kStride && counters[begin] < INT64_MAX && Continue(counters + end))
+      end += kStride;
     while (end < count && counters[end] == counters[end - 1] + 1 && counters[end] != 0) ++end;
     FillFromStream(LoadBits(seeds.data, seeds.dtype), counters[begin], end - begin, out + begin,
                    call);

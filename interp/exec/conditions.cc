@@ -1,10 +1,11 @@
 // The checks that an op needs as it runs: its rules on dynamic extents, and `require`.
 #include <algorithm>
+#include <cstring>
 
 #include "interp/exec/handlers.h"
 #include "interp/exec/task.h"
+#include "interp/tiles/layout.h"
 #include "interp/tiles/origins.h"
-#include "interp/tiles/sheets.h"
 #include "semantics/ir/verifier.h"
 
 namespace truetile::interp::handlers {
@@ -68,10 +69,8 @@ void MeasureIfDynamic(const Kernel& kernel, Instr& instr) {
 
 const Instr* Require(const Instr& instr, Task& task) {
   const Tile condition = task.Get(instr.operands[0][0]);
-  bool all_hold = true;
-  ForEachElement<1>({&condition.values},
-                    [&](const std::byte* holds) { all_hold &= *holds != std::byte{0}; });
-  if (all_hold) return task.Done(instr);
+  const Plane dense = MakeDense(condition.values, task.pool());
+  if (std::memchr(dense.data, 0, dense.shape.Count()) == nullptr) return task.Done(instr);
   ForEachIndex(condition.values.shape, [&](const Dims& at) {
     if (condition.values.Get(at) != 0 || OriginAt(condition.origins, at) != kDefined) return;
     task.Fail(instr, {.code = instr.op->def->attributes[0].choices[instr.op->get("code")],

@@ -19,6 +19,21 @@ Tile Flat(const Tile& tile, Pool& pool) {
           tile.origins ? Reshape(tile.origins, line, pool) : Plane()};
 }
 
+// Adds one axis's share to each offset, and tells whether all its positions are inside. `Factor`
+// holds the extent and the stride; with 32 bits the loop vectorises on every target.
+template <class Factor, class Read>
+bool AddAxis(Offsets& offsets, const std::byte* positions, Read read, uint64_t extent,
+             Factor stride) {
+  int64_t* __restrict const sums = offsets.data();
+  uint64_t signs = 0;
+  for (int64_t i = 0, count = std::ssize(offsets); i < count; ++i) {
+    const auto position = static_cast<uint64_t>(read(positions + (i * Read::kSize)));
+    signs |= position | (extent - 1 - position);
+    sums[i] = static_cast<int64_t>(sums[i] + (uint64_t{static_cast<Factor>(position)} * stride));
+  }
+  return signs >> 63 == 0;
+}
+
 // The elements of a view that an op's position tiles select, in row-major order.
 class Selection {
  public:
@@ -60,18 +75,13 @@ class Selection {
     for (int axis = 0; axis < elements.rank(); ++axis) {
       const Tile positions = SubTile(axes_[axis], {first}, {count});
       RequireDefined(instr_, task_, positions, {count});
-      WithIntegerReader(positions.values.dtype, [&](auto read) {
-        const auto stride = static_cast<uint64_t>(elements.strides[axis]);
-        const int64_t step = positions.values.strides[0];
-        const std::byte* from = positions.values.data;
-        uint64_t greatest = 0;
-        for (int64_t& offset : offsets) {
-          const auto position = static_cast<uint64_t>(read(from));
-          greatest = std::max(greatest, position);
-          offset = static_cast<int64_t>(offset + (position * stride));
-          from += step;
-        }
-        are_inside = are_inside && greatest < static_cast<uint64_t>(elements.shape[axis]);
+      const Plane dense = MakeDense(positions.values, task_.pool());
+      const auto extent = static_cast<uint64_t>(elements.shape[axis]);
+      const auto stride = static_cast<uint64_t>(elements.strides[axis]);
+      WithIntegerReader(dense.dtype, [&](auto read) {
+        are_inside &= (extent | stride) >> 32 == 0
+                          ? AddAxis<uint32_t>(offsets, dense.data, read, extent, stride)
+                          : AddAxis<uint64_t>(offsets, dense.data, read, extent, stride);
       });
     }
     for (int64_t i = first; !are_inside && i < first + count; ++i) CheckOne(i);
@@ -158,7 +168,7 @@ void RequireDistinct(const Instr& instr, Task& task, const Access& write) {
 }
 
 const Instr* StoreScatter(const Instr& instr, Task& task) {
-  constexpr int64_t kFitsCache = 1 << 12;
+  constexpr int64_t kFitsCache = 1 << 11;
   const View& view = task.view(instr.in[0]);
   const Tile& value = task.tile(instr.in[1]);
   const Dims valid = ValidExtents(instr, task, 3, value.values.shape);

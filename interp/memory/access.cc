@@ -11,14 +11,15 @@ namespace {
 
 template <class T>
 void AddCell(std::byte* cell, const std::byte* value) {
-  T& sum = *reinterpret_cast<T*>(cell);
-  sum += *reinterpret_cast<const T*>(value);
+  T sum = *reinterpret_cast<const T*>(cell) + *reinterpret_cast<const T*>(value);
   if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(sum)) sum = std::numeric_limits<T>::quiet_NaN();
+    if (std::isnan(sum)) [[unlikely]]
+      sum = std::numeric_limits<T>::quiet_NaN();
   }
+  *reinterpret_cast<T*>(cell) = sum;
 }
 
-// Calls `merge(cell, value)` for each element of a write, in order.
+// Calls `merge(cell, value)` for each element of a box or of a line, in order.
 template <class Merge>
 void MergeInto(const Access& write, Merge merge) {
   if (write.is_box()) {
@@ -26,9 +27,13 @@ void MergeInto(const Access& write, Merge merge) {
     return;
   }
   std::byte* const data = write.buffer->elements().data;
-  const int64_t* offset = write.scattered.data();
-  ForEachElement<1>({&write.value.values},
-                    [&](std::byte* value) { merge(data + *offset++, value); });
+  const std::byte* value = write.value.values.data;
+  const int64_t step = write.value.values.strides[0];
+#pragma GCC unroll 4
+  for (const int64_t offset : write.scattered) {
+    merge(data + offset, value);
+    value += step;
+  }
 }
 
 template <class T>
@@ -93,7 +98,9 @@ bool HoldsUndefined(const Access& access) {
 
 // Writes all the values at once, if there is a quick way.
 bool WriteValues(const Access& write) {
-  if (write.exchange != nullptr || (!write.is_box() && write.value.origins)) return false;
+  if (write.exchange != nullptr ||
+      (!write.is_box() && (write.value.origins || write.value.values.rank() != 1)))
+    return false;
   const DType dtype = write.buffer->elements().dtype;
   if (Accumulates(write.update)) {
     if (write.update != Update::kAdd || HoldsUndefined(write)) return false;

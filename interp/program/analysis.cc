@@ -29,6 +29,19 @@ ValueSet FreeValues(const Kernel& kernel, const Op& op) {
   return used;
 }
 
+const Op* LoopGuard(const Op& loop) {
+  const Region& body = loop.regions[0];
+  if (body.ops.size() != 1 || body.ops[0].def->name != "if") return nullptr;
+  const Op& guard = body.ops[0];
+  const Region& otherwise = guard.regions[1];
+  ValueList kept = body.yields;
+  for (size_t i = 0; i < guard.results.size(); ++i)
+    std::ranges::replace(kept, guard.results[i], otherwise.yields[i]);
+  const bool is_idle =
+      otherwise.ops.empty() && std::equal(kept.begin(), kept.end(), body.arguments.begin() + 1);
+  return is_idle ? &guard : nullptr;
+}
+
 Lineage::Lineage(const Kernel& kernel) {
   // Pairs the lists from their ends, where the carried values are.
   const auto flow = [&](const ValueList& from, const ValueList& to) {

@@ -13,6 +13,10 @@ using ValueSet = std::set<ValueId>;
 // The values that an op's regions use but do not define. Literals are left out.
 ValueSet FreeValues(const Kernel& kernel, const Op& op);
 
+// The `if` that is a whole loop body, where a false condition leaves the next iteration the same
+// as this one. The loop may end there. That is how front ends write `break`.
+const Op* LoopGuard(const Op& loop);
+
 // Follows views, and tiles that are updated or reshaped, back to those that they may come from.
 class Lineage {
  public:

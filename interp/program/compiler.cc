@@ -151,8 +151,12 @@ class Compiler {
 
   void CompileFor(const Op& op) {
     EnterLoop(op);
-    CompileCounting(op, {RegOf(op, 0), RegOf(op, 1), RegOf(op, 2)},
-                    [&] { CompileYielding(op.regions[0], op); });
+    std::optional<int32_t> exit;
+    CompileCounting(op, {RegOf(op, 0), RegOf(op, 1), RegOf(op, 2)}, [&] {
+      if (const Op* const guard = LoopGuard(op)) exit = AddBranch(*guard, guard->operands[0][0]);
+      CompileYielding(op.regions[0], op);
+    });
+    if (exit) Link(*exit, Here());
   }
 
   void CompileParallel(const Op& op) {

@@ -83,9 +83,10 @@ bool Shift(const MapArgs& args) {
 template <class T>
 bool CompareLanes(const MapArgs& args) {
   const hn::ScalableTag<T> d;
-  const I32 di;
+  const hn::RebindToUnsigned<decltype(d)> di;
+  const hn::Rebind<uint8_t, decltype(d)> bytes;
   const auto among = [&](std::initializer_list<Predicate> predicates) HWY_ATTR {
-    return hn::Set(di, static_cast<int32_t>(std::ranges::count(predicates, args.predicate)));
+    return hn::Set(di, static_cast<uint32_t>(std::ranges::count(predicates, args.predicate)));
   };
   const auto if_less = among({Predicate::kLt, Predicate::kLe, Predicate::kNe});
   const auto if_equal = among({Predicate::kLe, Predicate::kEq, Predicate::kGe});
@@ -96,7 +97,8 @@ bool CompareLanes(const MapArgs& args) {
     const auto b = hn::LoadU(d, rhs);
     auto result = hn::IfThenElse(hn::RebindMask(di, hn::Lt(a, b)), if_less, if_unordered);
     result = hn::IfThenElse(hn::RebindMask(di, hn::Eq(a, b)), if_equal, result);
-    StoreLowBits(hn::IfThenElse(hn::RebindMask(di, hn::Gt(a, b)), if_greater, result), out);
+    result = hn::IfThenElse(hn::RebindMask(di, hn::Gt(a, b)), if_greater, result);
+    hn::StoreU(hn::TruncateTo(bytes, result), bytes, out);
   });
   return true;
 }
@@ -140,6 +142,9 @@ void Install(Kernels& kernels) {
   InstallBinary<uint32_t, kAdd, kSub, kMul, kAnd, kOr, kXor>(kernels, {kI32, kU32});
   InstallBinary<int64_t, kAdd, kSub, kAnd, kOr, kXor>(kernels, {kIndex, kI64, kU64});
   InstallBinary<int64_t, kMax, kMin>(kernels, {kIndex, kI64});
+  for (const DType type : {kIndex, kI64}) kernels.map[kCompare][type] = CompareLanes<int64_t>;
+  kernels.map[kCompare][kU64] = CompareLanes<uint64_t>;
+  kernels.map[kCompare][kF64] = CompareLanes<double>;
   InstallOrdered<float>(kernels, kF32);
   InstallOrdered<int32_t>(kernels, kI32);
   InstallOrdered<uint32_t>(kernels, kU32);

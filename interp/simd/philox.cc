@@ -24,7 +24,8 @@ HWY_INLINE Words MultiplyLow(Words x, uint32_t factor) {
   return hn::MulEven(hn::BitCast(U32(), x), hn::Set(U32(), factor));
 }
 
-void Philox(const PhiloxArgs& args) {
+template <int Rounds>
+void Philox(const PhiloxArgs args) {
   constexpr int64_t kWordsAtOnce = 4 * kLanes<uint64_t>;
   const U64 d;
   const Words low_half = hn::Set(d, UINT32_MAX);
@@ -37,7 +38,8 @@ void Philox(const PhiloxArgs& args) {
       carry = hn::ShiftRight<32>(x[i]);
     }
     std::array<uint32_t, 2> key = args.key;
-    for (int64_t round = 0; round < args.rounds; ++round) {
+#pragma GCC unroll 10
+    for (int round = 0; round < Rounds; ++round) {
       const Words first = MultiplyLow(x[0], PHILOX_M4x32_0);
       const Words second = MultiplyLow(x[2], PHILOX_M4x32_1);
       x[0] = hn::Xor(hn::Xor(hn::ShiftRight<32>(second), x[1]), hn::Set(d, key[0]));
@@ -59,7 +61,11 @@ void Philox(const PhiloxArgs& args) {
   }
 }
 
-void Install(Kernels& kernels) { kernels.philox = Philox; }
+void Install(Kernels& kernels) {
+  kernels.philox = [](const PhiloxArgs& args) {
+    (args.rounds == 7 ? Philox<7> : Philox<10>)(args);
+  };
+}
 
 #endif
 }  // namespace

@@ -44,20 +44,6 @@ bool Shift(const MapArgs& args) {
   return amounts < 64;
 }
 
-template <class T, class Relation>
-bool Holds(const MapArgs& args) {
-  MapPlainly<uint8_t, T, T>(args, Relation());
-  return true;
-}
-
-template <class T>
-bool Compare(const MapArgs& args) {
-  constexpr std::array kByPredicate{Holds<T, std::equal_to<>>, Holds<T, std::not_equal_to<>>,
-                                    Holds<T, std::less<>>,     Holds<T, std::less_equal<>>,
-                                    Holds<T, std::greater<>>,  Holds<T, std::greater_equal<>>};
-  return kByPredicate[static_cast<size_t>(args.predicate)](args);
-}
-
 bool Select(const MapArgs& args) {
   MapPlainly<uint64_t, uint8_t, uint64_t, uint64_t>(
       args, [](uint8_t condition, uint64_t a, uint64_t b) { return condition != 0 ? a : b; });
@@ -104,6 +90,7 @@ void InstallOrdered(Kernels& kernels, DType type) {
   kernels.map[kRemTrunc][type] = Divide<T, kRemTrunc>;
   kernels.reduce[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), false>;
   kernels.reduce[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), false>;
+  kernels.scan[Combiner::kSum][type] = FoldPlainly<std::make_unsigned_t<T>, std::plus<>, true>;
   kernels.scan[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), true>;
   kernels.scan[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), true>;
   kernels.cast[type][DType::kF64] = Convert<T, double>;
@@ -117,10 +104,8 @@ void InstallWide(Kernels& kernels, DType type) {
   kernels.map[kMul][type] = Binary<uint64_t, std::multiplies<>>;
   kernels.map[kShl][type] = Shift<uint64_t, true>;
   kernels.map[kShr][type] = Shift<T, false>;
-  kernels.map[kCompare][type] = Compare<T>;
   kernels.map[kSelect][type] = Select;
   kernels.reduce[Combiner::kSum][type] = FoldPlainly<uint64_t, std::plus<>, false>;
-  kernels.scan[Combiner::kSum][type] = FoldPlainly<uint64_t, std::plus<>, true>;
   kernels.cast[type][kF32] = Convert<T, float>;
   for (const DType to : {kI8, kU8}) kernels.cast[type][to] = Convert<uint64_t, uint8_t>;
   for (const DType to : {kI16, kU16}) kernels.cast[type][to] = Convert<uint64_t, uint16_t>;
@@ -143,7 +128,6 @@ void InstallPlainIntegers(Kernels& kernels) {
     kernels.cast[kF32][type] = Truncate<float>;
     kernels.cast[kF64][type] = Truncate<double>;
   }
-  kernels.map[MapOp::kCompare][kF64] = Compare<double>;
   kernels.map[MapOp::kSelect][kF64] = Select;
   kernels.map[MapOp::kNot][kBool] = Not;
 }

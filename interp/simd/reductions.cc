@@ -113,57 +113,47 @@ void Extremes(const LineArgs& args) {
   });
 }
 
-// Running totals, a vector at a time. Only for sums that are exact in any order.
-template <class T>
+// Running totals of sums that are exact in any order. Each lane adds the terms that have come since
+// its last total, which are read from memory, since moving lanes is slow.
 class RunningTotal {
  public:
-  HWY_INLINE RunningTotal() : carry_(hn::Zero(D())) {
-    for (size_t step = 0; step < kSteps; ++step) {
-      sources_[step] = hn::Max(hn::Iota(DI(), -(1 << step)), hn::Zero(DI()));
-    }
+  static constexpr int64_t kBatch = 128;
+
+  HWY_INLINE RunningTotal() : totals_(hn::Zero(F64())) {
+    std::fill_n(terms_.end() - kLanes<double>, kLanes<double>, 0);
   }
 
-  HWY_INLINE hn::Vec<hn::ScalableTag<T> > Take(hn::Vec<hn::ScalableTag<T> > x) {
-    const D d;
-    for (size_t step = 0; step < kSteps; ++step) {
-      const auto earlier = hn::TableLookupLanes(x, hn::IndicesFromVec(d, sources_[step]));
-      x = hn::Add(x, hn::IfThenZeroElse(hn::FirstN(d, size_t{1} << step), earlier));
-    }
-    x = hn::Add(x, carry_);
-    carry_ = hn::TableLookupLanes(x, hn::IndicesFromVec(d, hn::Set(DI(), kLanes<T> - 1)));
-    return x;
+  // Where the next batch of terms goes.
+  HWY_INLINE double* NextBatch() {
+    std::copy_n(terms_.end() - kLanes<double>, kLanes<double>, terms_.begin());
+    return terms_.data() + kLanes<double>;
+  }
+
+  // The totals up to the vector of terms at `offset`. Each must be taken, in order.
+  HWY_INLINE Doubles Take(int64_t offset) {
+    const double* const first = terms_.data() + kLanes<double> + offset;
+    auto recent = hn::LoadU(F64(), first);
+#pragma GCC unroll 16
+    for (int64_t back = 1; back < kLanes<double>; ++back)
+      recent = hn::Add(recent, hn::LoadU(F64(), first - back));
+    return totals_ = hn::Add(totals_, recent);
   }
 
  private:
-  using D = hn::ScalableTag<T>;
-  using DI = hn::RebindToSigned<D>;
-  static constexpr size_t kSteps = std::countr_zero(static_cast<size_t>(kLanes<T>));
-
-  hn::Vec<D> carry_;
-  std::array<hn::Vec<DI>, kSteps> sources_;
+  Doubles totals_;
+  std::array<double, kLanes<double> + kBatch> terms_;
 };
-
-void PrefixSumsOfIntegers(const LineArgs& args) {
-  const I32 d;
-  Padded<int32_t, kLanes<int32_t> > padded;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    const int32_t* const in = args.in.Row<int32_t>(row);
-    int32_t* const out = reinterpret_cast<int32_t*>(args.out) + (row * args.columns);
-    RunningTotal<int32_t> total;
-    for (int64_t i = 0; i < args.columns; i += kLanes<int32_t>) {
-      const int64_t left = args.columns - i;
-      StoreUpTo(total.Take(hn::LoadU(d, padded.Of(in + i, left))), d, out + i, left);
-    }
-  }
-}
 
 // a + b, with the last bit set if it is inexact, so that narrowing it rounds once.
 HWY_INLINE Doubles SumRoundedToOdd(Doubles a, Doubles b) {
   const F64 d;
   const hn::RebindToSigned<F64> di;
   const Doubles sum = hn::Add(a, b);
-  const Doubles lost = LostInSum(a, b, sum);
   const auto bits = hn::BitCast(di, sum);
+  // Only a sum that lies halfway between two f32 values needs it.
+  const auto is_halfway = hn::Eq(hn::And(bits, hn::Set(di, (1 << 29) - 1)), hn::Set(di, 1 << 28));
+  if (HWY_LIKELY(hn::AllFalse(di, is_halfway))) return sum;
+  const Doubles lost = LostInSum(a, b, sum);
   const auto overshoots = hn::BroadcastSignBit(hn::Xor(bits, hn::BitCast(di, lost)));
   const auto odd = hn::Or(hn::Add(bits, overshoots), hn::Set(di, 1));
   return hn::IfThenElse(hn::Eq(lost, hn::Zero(d)), sum, hn::BitCast(d, odd));
@@ -172,24 +162,39 @@ HWY_INLINE Doubles SumRoundedToOdd(Doubles a, Doubles b) {
 // Splits each element into two parts whose running totals are exact. False if two are not enough.
 bool TryPrefixSums(const float* in, int64_t count, float* out) {
   const F64 d;
-  Doubles largest = hn::Zero(d);
-  for (int64_t i = 0; i < count; i += kLanes<double>) {
-    largest = hn::Max(largest, hn::Abs(LoadAsDoubles(in + i, count - i)));
+  // Magnitudes are in the order of their bits, with NaN above infinity.
+  Padded<float, kLanes<float> > padded;
+  Ints magnitudes = hn::Zero(I32());
+  for (int64_t i = 0; i < count; i += kLanes<float>) {
+    magnitudes = hn::Max(
+        magnitudes, hn::BitCast(I32(), hn::Abs(hn::LoadU(F32(), padded.Of(in + i, count - i)))));
   }
-  if (!std::isfinite(Largest(largest))) return false;
-  const double first = SplitPoint(Largest(largest), count);
+  const auto largest = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(I32(), magnitudes)));
+  if (!std::isfinite(largest)) return false;
+  const double first = SplitPoint(largest, count);
   const Doubles first_split = hn::Set(d, first);
   const Doubles second_split = hn::Set(d, SplitPoint(first * 0x1p-53, count));
-  RunningTotal<double> highs;
-  RunningTotal<double> lows;
-  auto exact = hn::Eq(largest, largest);
-  for (int64_t i = 0; i < count; i += kLanes<double>) {
-    const Doubles x = LoadAsDoubles(in + i, count - i);
-    const Doubles high = HighPart(x, first_split);
-    const Doubles low = HighPart(hn::Sub(x, high), second_split);
-    exact = hn::And(exact, hn::Eq(low, hn::Sub(x, high)));
-    const Doubles total = SumRoundedToOdd(highs.Take(high), lows.Take(low));
-    StoreUpTo(hn::DemoteTo(HalfF32(), total), HalfF32(), out + i, count - i);
+  RunningTotal highs;
+  RunningTotal lows;
+  auto exact = hn::Eq(first_split, first_split);
+  for (; count > 0; count -= RunningTotal::kBatch) {
+    const int64_t batch = std::min(count, RunningTotal::kBatch);
+    double* const high_terms = highs.NextBatch();
+    double* const low_terms = lows.NextBatch();
+    for (int64_t i = 0; i < batch; i += kLanes<double>) {
+      const Doubles x = LoadAsDoubles(in + i, batch - i);
+      const Doubles high = HighPart(x, first_split);
+      const Doubles low = HighPart(hn::Sub(x, high), second_split);
+      exact = hn::And(exact, hn::Eq(low, hn::Sub(x, high)));
+      hn::StoreU(high, d, high_terms + i);
+      hn::StoreU(low, d, low_terms + i);
+    }
+    for (int64_t i = 0; i < batch; i += kLanes<double>) {
+      const Doubles total = SumRoundedToOdd(highs.Take(i), lows.Take(i));
+      StoreUpTo(hn::DemoteTo(HalfF32(), total), HalfF32(), out + i, batch - i);
+    }
+    in += batch;
+    out += batch;
   }
   return hn::AllTrue(d, exact);
 }
@@ -218,10 +223,7 @@ void Install(Kernels& kernels) {
   kernels.reduce[kMax][kI32] = Extremes<kMax, kI32>;
   kernels.reduce[kMin][kI32] = Extremes<kMin, kI32>;
   kernels.scan[kSum][kF32] = PrefixSumsOfFloats;
-  for (const DType type : {kI32, kU32}) {
-    kernels.reduce[kSum][type] = SumIntegers;
-    kernels.scan[kSum][type] = PrefixSumsOfIntegers;
-  }
+  for (const DType type : {kI32, kU32}) kernels.reduce[kSum][type] = SumIntegers;
 }
 
 #endif

@@ -269,20 +269,34 @@ def _from_mpf(x: mpmath.mpf) -> Number:
 _PRECISION = 320
 
 
+def _log_gamma(x: mpmath.mpf) -> mpmath.mpf:
+    is_pole = x <= 0 and x == mpmath.floor(x)
+    return mpmath.inf if is_pole or mpmath.isinf(x) else mpmath.re(mpmath.loggamma(x))
+
+
+_NOT_IN_MPMATH = {
+    "rsqrt": lambda x: 1 / mpmath.sqrt(x),
+    "exp2": lambda x: mpmath.power(2, x),
+    "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
+    "lgamma": _log_gamma,
+    "i0": lambda x: mpmath.besseli(0, x),
+}
+_KEEP_ZEROS = ("sqrt", "sin", "asin", "tanh", "erf", "log1p", "floor")
+_LEVEL_OFF = ("exp", "exp2", "tanh", "erf", "erfc", "sigmoid", "i0")
+
+
 def evaluate(function: str, x: Number) -> Number:
     """Close enough to round to nearest as the true value does."""
-    if is_nan(x) or (function in ("sin", "cos") and not is_finite(x)):
+    if is_nan(x) or (function in ("sin", "cos", "asin") and not is_finite(x)):
         return math.nan
-    if x == 0 and function not in ("exp", "log", "cos"):
+    if x == 0 and function in (*_KEEP_ZEROS, "rsqrt"):
         return reciprocal(x) if function == "rsqrt" else x
-    if function in ("sqrt", "rsqrt", "log") and x < 0:
+    if function in ("sqrt", "rsqrt", "log", "log1p") and x < -(function == "log1p"):
         return math.nan
-    if function in ("exp", "tanh", "erf") and abs(x) > 1000:
-        x = Fraction(1000 if x > 0 else -1000)  # no format tells the results beyond apart
+    if function in _LEVEL_OFF and abs(x) > 1100:
+        x = Fraction(1100 if x > 0 else -1100)  # no format tells the results beyond apart
     with mpmath.workprec(_PRECISION):
-        if function == "rsqrt":
-            return _from_mpf(1 / mpmath.sqrt(_to_mpf(x)))
-        return _from_mpf(getattr(mpmath, function)(_to_mpf(x)))
+        return _from_mpf((_NOT_IN_MPMATH.get(function) or getattr(mpmath, function))(_to_mpf(x)))
 
 
 def power(base: Number, exponent: Number) -> Number:

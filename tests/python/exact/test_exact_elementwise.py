@@ -9,6 +9,7 @@ from functools import cache
 from itertools import product
 
 import exact_oracle as oracle
+import numpy as np
 import pytest
 from exact_harness import Tensor, any_codes, boundary_codes, check, each, ordinary_codes
 from exact_oracle import BF16, BOOL, F16, F32, FLOATS, INTEGERS, FloatType, IntegerType, Type
@@ -24,6 +25,8 @@ FLOAT_OPS: dict[str, Callable[[oracle.Number, oracle.Number], oracle.Number]] = 
     "rem.trunc": lambda a, b: oracle.remainder(a, b, math.trunc),
     "max": lambda a, b: oracle.extreme(max, (a, b)),
     "min": lambda a, b: oracle.extreme(min, (a, b)),
+    "max.num": lambda a, b: oracle.extreme(max, [x for x in (a, b) if x == x] or [a]),
+    "min.num": lambda a, b: oracle.extreme(min, [x for x in (a, b) if x == x] or [a]),
     "pow": oracle.power,
 }
 
@@ -40,6 +43,7 @@ INTEGER_OPS: dict[str, Callable[[int, int], int]] = {
     "rem.floor": operator.mod,
     "div.trunc": lambda a, b: math.trunc(Fraction(a, b)),
     "rem.trunc": lambda a, b: a - b * math.trunc(Fraction(a, b)),
+    "pow": lambda a, b: pow(a, b, 2**64),
     "shl": operator.lshift,
     "shr": operator.rshift,
 }
@@ -90,6 +94,8 @@ def test_integer_arithmetic_wraps(op: str, type_: IntegerType) -> None:
     pairs = hard_pairs(type_)
     if op.startswith("sh"):
         pairs = [(a, b % type_.bits) for a, b in pairs]
+    elif op == "pow":
+        pairs = [(a, b) for a, b in pairs if type_.integer(b) >= 0]
     elif op.startswith(("div", "rem")):
         pairs = [(a, b) for a, b in pairs if b != 0]
     results = [type_.wrap(INTEGER_OPS[op](type_.integer(a), type_.integer(b))) for a, b in pairs]
@@ -134,25 +140,38 @@ def check_function(function: str, type_: FloatType, codes: Sequence[int]) -> Non
     check(f"%y = {function} %x", {"x": Tensor(type_, codes)}, {"y": Tensor(type_, results)})
 
 
+FUNCTIONS = "sqrt rsqrt exp exp2 log log1p sin cos asin tanh sigmoid erf erfc lgamma i0 floor"
+
+
 @each("type_", FLOATS)
-@pytest.mark.parametrize("function", ["sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", "erf"])
+@pytest.mark.parametrize("function", FUNCTIONS.split())
 def test_functions_are_correctly_rounded(function: str, type_: FloatType) -> None:
     rng = random.Random(2)
     codes = list(range(256)) if type_.bits == 8 else any_codes(rng, type_, 200)
-    for scale in (1, 4, 7, 10):  # exp leaves the range of each format at one of these
-        codes += ordinary_codes(rng, type_, 100, scale)
+    for scale in (0, 2, 4, 7, 10):  # exp leaves the range of each format at one of these
+        codes += ordinary_codes(rng, type_, 50, scale)
     check_function(function, type_, codes + boundary_codes(type_))
 
 
+ESTIMATES = {
+    "rsqrt": lambda x: x**-0.5,
+    "exp": math.exp,
+    "log": math.log,
+    "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
+    "sin": math.sin,
+    "erf": math.erf,
+}
+
+
 @each("type_", (F16, BF16))
-@pytest.mark.parametrize("function", ["rsqrt", "exp", "log"])
+@pytest.mark.parametrize("function", ESTIMATES)
 def test_functions_that_pass_through_f32_round_once(function: str, type_: FloatType) -> None:
     """Takes each input whose result lies so near a tie that f32 may mistake it for one."""
-    estimate = {"rsqrt": lambda x: x**-0.5, "exp": math.exp, "log": math.log}[function]
+    estimate = ESTIMATES[function]
     codes = []
     for code in range(1, 1 << 16):
         x = float(type_.decode(code))
-        if abs(x) < 100 if function == "exp" else 0 < x < math.inf:
+        if 0 < x < math.inf if function in ("rsqrt", "log") else abs(x) < 100:
             steps = math.frexp(estimate(x))[0] * 2 ** (type_.fraction_bits + 1)
             if abs(steps % 1 - 0.5) < 2**-6:
                 codes.append(code)
@@ -164,3 +183,12 @@ def test_exp_near_zero_where_f32_results_almost_tie() -> None:
     ties = [Fraction(odd, 2**24) for odd in range(1, 40, 2)]
     ties += [-tie / 2 for tie in ties]
     check_function("exp", F32, [F32.encode(tie) + step for tie in ties for step in range(-40, 41)])
+
+
+@pytest.mark.parametrize("function", ["sin", "cos"])
+def test_sine_and_cosine_where_reducing_the_argument_cancels_most(function: str) -> None:
+    """Takes the f32 values that lie nearest to a multiple of pi / 2, on both sides of 39,000."""
+    multiples = np.arange(1, 30_000) * (math.pi / 2)
+    nearest = multiples.astype(np.float32)
+    hardest = nearest[np.argsort(abs(nearest - multiples) / multiples)[:300]]
+    check_function(function, F32, np.sort(hardest).view(np.uint32).tolist())

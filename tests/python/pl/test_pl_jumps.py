@@ -33,6 +33,8 @@ HEADS = [
 def test_jumps_agree_with_python(head):
     source = f"skip, stop = at[0], at[1]\nx, i = 1, 0\n{head}{BODY}\nout[0] = x\nout[1] = i"
     kernel = core_kernel(source, "at", "bounds")
+    text = str(truetile.lower(kernel, *(np.zeros(2, np.int64) for _ in range(3))))
+    assert str(truetile.Program.parse(text)) == text
     for skip, stop in product((0, 2, 9), (3, 4, 9)):
         given = {"at": np.int64([skip, stop]), "bounds": np.int64([1] * 4 + [0] * (stop == 9))}
         out, expected = np.zeros(2, np.int64), [0, 0]

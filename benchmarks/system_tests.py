@@ -1,4 +1,4 @@
-"""Runs a PyPTO checkout's single-card system tests and self-checking examples, unmodified."""
+"""Runs a PyPTO checkout's single-card system tests, and its self-checking examples, unmodified."""
 
 import argparse
 import contextlib
@@ -21,7 +21,8 @@ EXAMPLES = [
     "examples/intermediate/0[1-47]*.py",
     "examples/advanced/0*.py",
     "examples/models/0[124679]*.py",
-    "examples/runtime/explicit_dispatch.py",
+    "examples/runtime/[a-z]*.py",
+    "examples/distributed/0*.py",
 ]
 
 

@@ -1,10 +1,13 @@
 """Writes the pages of the manual that come from the op tables: python -m truetile.manual DOCS"""
 
+import inspect
 import sys
 from pathlib import Path
 
+import truetile.frontends.intent.language
 import truetile.frontends.pl.ops  # noqa: F401
 from truetile import _core
+from truetile.frontends.intent import table as intent_table
 from truetile.frontends.pl.table import OPS, Lowering
 
 # Each group's modules under frontends/pl/ops, or single lowerings where a module is divided.
@@ -52,8 +55,28 @@ def _pl_names() -> str:
     return "\n".join(lines) + "\n"
 
 
+def _intent_names() -> str:
+    def spelled(name: str, lowering: Lowering) -> str:
+        parameters = list(inspect.signature(lowering).parameters.values())[1:]
+        bare = [p.replace(annotation=p.empty) for p in parameters]
+        return f"- `I.{name}{inspect.Signature(bare)}`"
+
+    lines = [
+        "# Intent names",
+        "",
+        "Generated from the front end's op table by `scripts/generate-docs`. "
+        "[intent.md](intent.md) says how they are lowered.",
+        "",
+    ]
+    return "\n".join(lines + [spelled(*row) for row in sorted(intent_table.OPS.items())]) + "\n"
+
+
 def generated_pages() -> dict[str, str]:
-    return {"ops.md": _core.op_manual(), "pl-names.md": _pl_names()}
+    return {
+        "ops.md": _core.op_manual(),
+        "pl-names.md": _pl_names(),
+        "intent-names.md": _intent_names(),
+    }
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """pypto.runtime"""
 
 from functools import partial
+from pathlib import Path
 
 from pypto.runtime.log_config import configure_log
 from pypto.runtime.runner import RunConfig, RunResult, benchmark, execute_compiled, run
@@ -9,5 +10,11 @@ from truetile.frontends.pl.workers import DeviceTensor, StackedDeviceTensor, Wor
 from truetile.frontends.standin import refuse
 
 ChipWorker = DistributedWorker = Worker
+
+
+def pto_isa_include_dir() -> Path:
+    """Only an external C++ kernel is given it, and nothing here compiles one."""
+    return Path("pto-isa/include")
+
 
 __getattr__ = partial(refuse, __name__)

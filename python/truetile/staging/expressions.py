@@ -13,6 +13,7 @@ from truetile.staging.liveness import assigned_names
 from truetile.staging.refusal import Invalid, Refusal, Unsupported
 
 MAX_ITEMS = 200_000
+_MAX_BITS = 2**20
 
 _READING_METHODS = ("copy", "count", "get", "index", "items", "keys", "values")
 
@@ -45,6 +46,16 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
+
+
+def _is_vast(op: ast.AST, *operands: Any) -> bool:
+    """Whether Python would fill the memory to compute this."""
+    match op, operands:
+        case ast.Pow(), (int(base), int(exponent)):
+            return (base.bit_length() - 1) * exponent > _MAX_BITS and exponent > 0
+        case ast.LShift(), (int(), int(amount)):
+            return amount > _MAX_BITS
+    return False
 
 
 def holds_symbolic(value: Any) -> bool:
@@ -179,6 +190,8 @@ class Evaluator:
             return run_python(_OPERATORS[type(op)], *operands)
         if looks_inside or any(isinstance(operand, Symbolic) for operand in operands):
             return self.language.operator(op, *operands)
+        if _is_vast(op, *operands):
+            raise Unsupported(f"this integer is past the limit of {_MAX_BITS} bits")
         return run_python(_OPERATORS[type(op)], *operands)
 
     def _look_up(self, node: ast.Name) -> Any:

@@ -1,6 +1,7 @@
 """Rewrites `break`, `continue` and an early `return` into branches, since the IR has no jumps."""
 
 import ast
+from collections.abc import Callable
 from copy import deepcopy
 
 from truetile.staging.liveness import Names, assigned_names
@@ -8,24 +9,31 @@ from truetile.staging.liveness import Names, assigned_names
 _MARK = "@"  # keeps the added names apart from any in the source
 RESULT = "the result"  # which no name in the source can be
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
+_MAX_FORKS = 8  # each may double the code after it
 
 
-def without_jumps(function: ast.FunctionDef) -> ast.FunctionDef:
-    """Jumps that leave a `with`, or a loop that binds several names, stay as they are."""
+def without_jumps(function: ast.FunctionDef, thorough: bool = False) -> ast.FunctionDef:
+    """Jumps that leave a `with` stay as they are. Unless `thorough`, so do those of a loop that
+    binds several names, and a return from a branch that may also go on."""
     jumps = (node for node in ast.walk(function) if isinstance(node, _JUMPS))
     if all(node is function.body[-1] for node in jumps):
         return function
-    rewritten: ast.FunctionDef = _Rewriter().visit(deepcopy(function))
-    if any(_always_returns([inner]) for inner in _branch_ends(rewritten.body)):
+    rewritten: ast.FunctionDef = _Rewriter(thorough).visit(deepcopy(function))
+    forks = sum(map(_forks, ast.walk(rewritten)))
+    returns = _may_return if thorough and forks <= _MAX_FORKS else _always_returns
+    if any(returns(branch) for statement in rewritten.body for branch in _branches(statement)):
         last = rewritten.body[-1]
-        body = [*_returning_last(rewritten.body), ast.Return(_read(RESULT))]
+        body = [*_returning_last(rewritten.body, returns), ast.Return(_read(RESULT))]
         rewritten.body = _placed(body, last)
     return rewritten
 
 
-def _branch_ends(block: list[ast.stmt]) -> list[ast.stmt]:
-    branches = (b for s in block if isinstance(s, ast.If) for b in (s.body, s.orelse))
-    return [branch[-1] for branch in branches if branch]
+def _branches(node: ast.AST) -> list[list[ast.stmt]]:
+    return [node.body, node.orelse] if isinstance(node, ast.If) else []
+
+
+def _may_return(block: list[ast.stmt]) -> bool:
+    return any(isinstance(s, ast.Return) or any(map(_may_return, _branches(s))) for s in block)
 
 
 def _always_returns(block: list[ast.stmt]) -> bool:
@@ -36,19 +44,28 @@ def _always_returns(block: list[ast.stmt]) -> bool:
     )
 
 
-def _returning_last(block: list[ast.stmt]) -> list[ast.stmt]:
-    """Binds the result in place of returning it. What follows an `if` of which one branch always
-    returns moves into the other."""
+def _forks(node: ast.AST) -> bool:
+    branches = _branches(node)
+    return any(map(_may_return, branches)) and not any(map(_always_returns, branches))
+
+
+def _returning_last(
+    block: list[ast.stmt], returns: Callable[[list[ast.stmt]], bool]
+) -> list[ast.stmt]:
+    """Binds the result in place of returning it. What follows an `if` of which a branch `returns`
+    moves into each branch that may go on."""
     for position, statement in enumerate(block):
         before, after = block[:position], block[position + 1 :]
         if isinstance(statement, ast.Return):
             bound = _set(RESULT, statement.value or ast.Constant(None))
             return [*before, *_placed([bound], statement)]
-        if isinstance(statement, ast.If):
-            branches = statement.body, statement.orelse
-            if any(map(_always_returns, branches)):
-                statement.body, statement.orelse = (_returning_last(b + after) for b in branches)
-                return [*before, statement]
+        if isinstance(statement, ast.If) and any(map(returns, _branches(statement))):
+            paths = (
+                statement.body + after,
+                statement.orelse + (deepcopy(after) if _forks(statement) else after),
+            )
+            statement.body, statement.orelse = (_returning_last(path, returns) for path in paths)
+            return [*before, statement]
     return [*block, _set(RESULT, ast.Constant(None))]
 
 
@@ -62,7 +79,7 @@ def has_break(loop: ast.For) -> bool:
 
 
 def loop_variables(loop: ast.For) -> Names:
-    """With the one that the source gave a loop whose jumps were rewritten."""
+    """With those that the source gave a loop whose jumps were rewritten."""
     guarded = loop.body[0].body[:1] if had_jumps(loop) and isinstance(loop.body[0], ast.If) else []
     return assigned_names([loop.target, *guarded])
 
@@ -108,13 +125,16 @@ class _Flags:
 
 
 class _Rewriter(ast.NodeTransformer):
+    def __init__(self, thorough: bool) -> None:
+        self._thorough = thorough
+
     def visit_For(self, loop: ast.For) -> list[ast.stmt]:
         """The iterations after a `break` still pass, and do nothing."""
         self.generic_visit(loop)
-        if not _has_jump(loop.body) or not isinstance(loop.target, ast.Name):
+        if not _has_jump(loop.body) or not (self._thorough or isinstance(loop.target, ast.Name)):
             return [loop]
         flags = _Flags(loop)
-        body = [_set(loop.target.id, _read(flags.next)), *flags.iteration(loop.body)]
+        body = [ast.Assign([loop.target], _read(flags.next)), *flags.iteration(loop.body)]
         loop.target = ast.Name(flags.next, ast.Store())
         loop.body = [ast.If(_read(flags.in_loop), body, [])]
         return _placed([_set(flags.in_loop, True), loop], loop.iter)

@@ -56,6 +56,8 @@ class Language(ABC):
 
     # Whether a name that only one branch, or only a loop, binds is usable afterwards.
     keeps_names_of_some_paths = True
+    # Whether only one branch is staged for a run-time test that folds, as a test of sizes may.
+    drops_dead_branches = True
 
     def choose(self, condition: Symbolic, if_true: Any, if_false: Any) -> Any:
         """A conditional expression whose test is known only at run time."""

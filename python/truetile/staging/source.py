@@ -32,8 +32,9 @@ def _functions_by_first_line(text: str) -> dict[int, ast.FunctionDef]:
 class FunctionSource:
     """Made when a function is decorated, so that a later edit of its file changes nothing."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], thorough_jumps: bool = False) -> None:
         self.function = function
+        self._thorough_jumps = thorough_jumps
         self.file = function.__code__.co_filename
         linecache.checkcache(self.file)
         self._lines = linecache.getlines(self.file, function.__globals__)
@@ -47,7 +48,7 @@ class FunctionSource:
             advice = "define the kernel with a plain def, in a file"
             location = Location(self.file, first_line)
             raise KernelError([Finding("unsupported", "error", message, location, help=advice)])
-        return without_jumps(node)
+        return without_jumps(node, self._thorough_jumps)
 
     @cached_property
     def liveness(self) -> Liveness:

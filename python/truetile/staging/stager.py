@@ -164,7 +164,7 @@ class Stager(Evaluator):
         self.at(statement.test)
         if isinstance(test, Symbolic):
             condition = self.language.condition(test)
-            if condition.constant is None:
+            if condition.constant is None or not self.language.drops_dead_branches:
                 self.guards += 1
                 stage_branches(self, statement, condition)
                 self.guards -= 1

@@ -22,6 +22,8 @@ class Artifact(Kernel, StandIn):
     def __init__(self, definition: Definition, constexprs: Mapping[str, Any] | None) -> None:
         if not isinstance(definition, Definition):
             raise InputError(f"an @intent.kernel is needed, not {definition!r}")
+        if not isinstance(constexprs, Mapping | None):
+            raise InputError(f"constexprs must map names to values, and is {constexprs!r}")
         self._definition = definition.with_constexprs(constexprs or {})
         with current_session().reporting():
             self._parameters = tuple(self._definition.parameters)
@@ -53,6 +55,8 @@ class Artifact(Kernel, StandIn):
         return call.result()
 
     def prepare(self, *args: Any, outputs: Sequence[Any] | None = None, **named: Any) -> "Call":
+        if not isinstance(outputs, tuple | list | None):
+            raise InputError(f"outputs must be a tuple, not {type(outputs).__name__}")
         if outputs is not None and len(outputs) != len(self._outputs):
             raise InputError(f"{self.name} has {len(self._outputs)} outputs, not {len(outputs)}")
         inputs = [p for p in self._parameters if p.direction != "out"]

@@ -7,7 +7,7 @@ from truetile.frontends.intent import forms
 from truetile.frontends.intent.context import Context
 from truetile.frontends.intent.helper import Helper
 from truetile.frontends.intent.ops.elementwise import BINARY
-from truetile.frontends.intent.values import Data, Memory, leaves, map_leaves
+from truetile.frontends.intent.values import Data, Memory, layout, leaves, map_leaves
 from truetile.frontends.intent.vocabulary import Intrinsic
 from truetile.staging.emitter import Type, Value
 from truetile.staging.refusal import Invalid
@@ -102,6 +102,8 @@ def _callable(c: Context, function: Any) -> Callable[[list[Any]], Any]:
     def each_component(arguments: list[Any]) -> Any:
         if len(arguments) != 2:
             raise Invalid(f"{function} takes two values, and is given {len(arguments)}")
+        if layout(arguments[0]) != layout(arguments[1]):
+            raise Invalid(f"{function} cannot pair the parts of {c.describe(arguments)}")
         others = iter(components(arguments[1]))
         return map_leaves(lambda x: c.binary(BINARY[function.name], x, next(others)), arguments[0])
 

@@ -6,8 +6,18 @@ from itertools import count
 from typing import Any
 
 from truetile import dtypes
-from truetile.frontends.intent.extents import ONE, ZERO, Extent, Shape, Unknowns
-from truetile.frontends.intent.values import Data, Memory, Record, Region, is_literal
+from truetile.frontends.intent.extents import ONE, ZERO, Extent, Shape, Unknowns, product
+from truetile.frontends.intent.values import (
+    Data,
+    Enumerated,
+    Memory,
+    Parallel,
+    Ragged,
+    Record,
+    Region,
+    Sparsity,
+    is_literal,
+)
 from truetile.frontends.intent.vocabulary import DType
 from truetile.staging.emitter import Operand, Value
 from truetile.staging.refusal import Invalid
@@ -17,6 +27,13 @@ _POLYNOMIAL = {"add": Extent.__add__, "sub": Extent.__sub__, "mul": Extent.__mul
 # A narrower integer wraps too readily for a polynomial to describe it.
 _HAS_TERMS = ("index", "i64", "i32")
 _DEFAULT_DTYPES = {bool: "bool", int: "i64", float: "f64"}
+_KINDS: dict[type, str] = {
+    Region: "a domain",
+    Ragged: "a set of ragged groups",
+    Parallel: "I.parallel(...)",
+    Enumerated: "enumerate(...)",
+    Sparsity: "a sparse format",
+}
 
 
 def default_dtype(literal: int | float) -> str:
@@ -45,7 +62,7 @@ class Context:
             return f"a record of ({', '.join(f'{name}: {text}' for name, text in fields)})"
         if isinstance(value, tuple | list):
             return f"({', '.join(map(self.describe, value))})"
-        return "a domain" if isinstance(value, Region) else repr(value)
+        return _KINDS.get(type(value)) or repr(value)
 
     def need(self, holds: object, what: str, value: Any) -> None:
         if not holds:
@@ -170,7 +187,16 @@ class Context:
         shape = tuple(shape)
         if x.is_scalar:
             return self.broadcast(x, shape)
-        return x if x.shape == shape else self.shaped("reshape", x.value, shape=shape)
+        if x.shape == shape:
+            return x
+        sizes = product(x.shape), product(shape)
+        if sizes[0] != sizes[1] and any(size.literal is None for size in sizes):
+            # Sizes that do not fit are a fault only if the run gets here.
+            fits = self.compare("eq", *map(self.scalar, sizes))
+            self.require(fits, "invalid-extent", "this reshape changes the number of elements")
+            if fits.constant is False:
+                return self.shaped("undef", shape=shape, dtype=x.dtype)
+        return self.shaped("reshape", x.value, shape=shape)
 
     def transpose(self, x: Data, order: Sequence[int]) -> Data:
         if list(order) == list(range(x.rank)):

@@ -27,8 +27,11 @@ from truetile.staging.stager import Stager
 
 class Definition(Kernel):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._source = FunctionSource(function)
-        self.signature = inspect.signature(function, eval_str=True)
+        self._source = FunctionSource(function, thorough_jumps=True)
+        try:
+            self.signature = inspect.signature(function, eval_str=True)
+        except (NameError, SyntaxError) as error:
+            self._refuse("", f"an annotation of {function.__name__} cannot be read: {error}")
         self._given_constexprs: Mapping[str, Any] = {}
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
@@ -78,6 +81,8 @@ class Definition(Kernel):
 
     def _parameter(self, declared: inspect.Parameter, constexprs: Mapping[str, Any]) -> Parameter:
         name, annotation = declared.name, declared.annotation
+        if declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
+            self._refuse(name, "a kernel cannot take any number of arguments")
         if declared.default is not declared.empty:
             self._refuse(name, f"only a constexpr can have a default, and {name} is none")
         if isinstance(annotation, DType):
@@ -103,6 +108,7 @@ class Definition(Kernel):
             for declared, settled in zip(self.parameters, parameters, strict=True):
                 value = values[aliases.get(declared.name, declared.name)]
                 arguments[declared.name] = _argument(c, declared, settled, value)
+            c.ir.location = -1  # nothing calls the entry
             if stager.inline(self._source, self._source.outer_names(), arguments) is not None:
                 stager.at(self._source.node.body[-1])
                 raise Invalid("a kernel returns nothing", "store the result into an I.Out")

@@ -12,7 +12,7 @@ from truetile.staging.source import FunctionSource
 
 class Helper:
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._source = FunctionSource(function)
+        self._source = FunctionSource(function, thorough_jumps=True)
         self._signature = inspect.signature(function)
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__

@@ -37,6 +37,7 @@ from truetile.staging.refusal import Invalid
 
 class Intent(Language):
     keeps_names_of_some_paths = False
+    drops_dead_branches = False  # a literal takes its dtype from the other branch, dead or not
 
     def __init__(self, context: Context) -> None:
         self._c = context

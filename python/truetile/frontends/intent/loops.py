@@ -1,7 +1,6 @@
 """Ordered loops over a region, and unordered ones over a product of regions."""
 
 import ast
-from collections.abc import Callable
 from typing import Any
 
 from truetile.frontends.intent.context import Context
@@ -16,35 +15,35 @@ from truetile.staging.refusal import Invalid
 
 
 def stage_for(c: Context, statement: ast.For, iterable: Any) -> None:
+    """The loop's variables hide other names only within it."""
+    frame, variables = c.stager.frame, loop_variables(statement)
+    hidden = {name: frame.names[name] for name in variables & frame.names.keys()}
+    frame.names = {name: x for name, x in frame.names.items() if name not in hidden}
     if isinstance(iterable, Parallel):
         _stage_parallel(c, statement, iterable.regions)
-        return
+    else:
+        _stage_ordered(c, statement, iterable)
+    frame.names |= hidden
+
+
+def _stage_ordered(c: Context, statement: ast.For, iterable: Any) -> None:
     region = iterable.region if isinstance(iterable, Enumerated) else iterable
     c.need(isinstance(region, Region), "a domain, a subregion or I.parallel", iterable)
     step = c.scalar(region.step)
-    iteration = _iteration(c, statement)
 
     def body(index: Value) -> None:
         if isinstance(iterable, Enumerated):
             ordinal = c.binary("div.floor", c.binary("sub", Data(index), region.start), step)
-            iteration((ordinal, Data(index)))
+            _stage_iteration(c, statement, (ordinal, Data(index)))
         else:
-            iteration(Data(index))
+            _stage_iteration(c, statement, Data(index))
 
     c.stager.loops.stage_for(statement, [region.start.value, region.stop.value, step.value], body)
 
 
-def _iteration(c: Context, statement: ast.For) -> Callable[[Any], None]:
-    """Stages the body for a value of the loop's variables, which hide other names only there."""
-    frame, variables = c.stager.frame, loop_variables(statement)
-    hidden = {name: frame.names[name] for name in variables & frame.names.keys()}
-
-    def stage(value: Any) -> None:
-        c.stager.assign(statement.target, value)
-        c.stager.block(statement.body)
-        frame.names = {n: x for n, x in frame.names.items() if n not in variables} | hidden
-
-    return stage
+def _stage_iteration(c: Context, statement: ast.For, value: Any) -> None:
+    c.stager.assign(statement.target, value)
+    c.stager.block(statement.body)
 
 
 def _stage_parallel(c: Context, statement: ast.For, regions: tuple[Region, ...]) -> None:
@@ -74,7 +73,7 @@ def _stage_parallel(c: Context, statement: ast.For, regions: tuple[Region, ...])
             rest = c.unknowns.derived("div.trunc", rest, size)
         pairs = zip(spans, [rest, *reversed(ordinals)], strict=True)
         point = tuple(c.scalar(span.start + ordinal * span.step) for span, ordinal in pairs)
-        _iteration(c, statement)(point if len(point) > 1 else point[0])
+        _stage_iteration(c, statement, point if len(point) > 1 else point[0])
     frame.names = dict.fromkeys(frame.names, NOT_ON_EVERY_PATH) | before
     c.in_launch = was_in_launch
     c.stager.at(statement.iter)

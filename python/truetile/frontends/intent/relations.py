@@ -90,6 +90,9 @@ def _term(c: Context, item: Any, extent: Extent) -> Term:
         start = ZERO if item.start is None else c.extent(item.start)
         stop = extent if item.stop is None else c.extent(item.stop)
         step = ONE if item.step is None else c.extent(item.step)
+        if step != ONE or stop.literal is not None:  # it could pass for an empty slice
+            message = "a slice cannot end at a negative bound"
+            c.require(c.compare("ge", c.scalar(stop), 0), "out-of-bounds", message)
         return Span(start, stop - start) if step == ONE else stepped(c, start, stop, step)
     if isinstance(item, int) and item < 0:
         return extent + Extent.of(item)

@@ -59,6 +59,10 @@ class Constraints:
     noalias: bool = False
 
     def __post_init__(self) -> None:
+        strides = () if self.strides is None else self.strides
+        is_list = isinstance(strides, tuple | list)
+        if not is_list or not all(isinstance(stride, int | str | None) for stride in strides):
+            raise InputError(f"strides is a tuple of integers, names and None, not {strides!r}")
         if self.alias is not None and self.noalias:
             raise InputError("a view cannot have both alias and noalias")
 

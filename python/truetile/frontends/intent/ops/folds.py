@@ -1,6 +1,7 @@
 """Reductions and scans with the author's combine."""
 
 from collections.abc import Callable, Sequence
+from math import copysign
 from typing import Any
 
 from truetile.frontends.intent.callbacks import Callback, components, flatten, read_views, unflatten
@@ -17,6 +18,13 @@ from truetile.staging.refusal import Invalid
 def _like(layout_of: Any, parts: Sequence[Data]) -> Any:
     rest = iter(parts)
     return map_leaves(lambda _: next(rest), layout_of)
+
+
+def _is_usual_identity(combiner: str, identity: Data) -> bool:
+    given, usual = identity.constant, neutral(combiner, identity.dtype)
+    if given is None or usual is None:
+        return False
+    return given == usual and copysign(1, given) == copysign(1, usual)
 
 
 class _Fold:
@@ -53,10 +61,7 @@ class _Fold:
         is_lanewise = c.ir.non_scalar_ops == tiles_before
 
         ops = [name or "" for name in combine.single_ops()]
-        if all(
-            one.constant is not None and one.constant == neutral(name, one.dtype)
-            for name, one in zip(ops, start, strict=True)
-        ):
+        if all(map(_is_usual_identity, ops, start)):
             results = [
                 combined(c, name, x, self._axis, self._scan)
                 for name, x in zip(ops, self._sources, strict=True)

@@ -8,7 +8,7 @@ from truetile.frontends.intent.callbacks import Callback, components, flatten, r
 from truetile.frontends.intent.context import Context
 from truetile.frontends.intent.extents import Extent
 from truetile.frontends.intent.table import op
-from truetile.frontends.intent.values import Data, map_leaves
+from truetile.frontends.intent.values import Data, is_literal, map_leaves
 from truetile.staging.refusal import Invalid
 
 
@@ -37,6 +37,8 @@ class _Summary:
         for x in self.sources:
             c.match((self.length,), x.shape[self.axis : self.axis + 1], "the sources' extents")
         identity = read_views(c, identity)
+        parts = [isinstance(part, Data) or is_literal(part) for part in components(identity)]
+        c.need(parts and all(parts), "an identity of scalars or tensors", identity)
         summary = self.on_pieces()[0].stage(summarize, operands, identity, "summarize")
         self.identity = forms.conform(c, identity, forms.common_form(summary.result, identity))
         combined = Callback(c).take(self.identity, self.identity)

@@ -20,7 +20,9 @@ FrontendError = CompilationStageError = KernelError
 KernelDefinition, HelperDefinition, CompiledArtifact = Definition, Helper, Artifact
 
 
-def _decorate(kind: type, function: Callable[..., Any] | None = None) -> Any:
+def _decorate(kind: type, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    if options:
+        raise InputError(f"this decorator takes no options, and is given {', '.join(options)}")
     if function is None:
         return partial(_decorate, kind)
     if not inspect.isfunction(function):

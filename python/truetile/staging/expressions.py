@@ -123,13 +123,29 @@ class Evaluator:
                     raise Invalid(f"this needs {len(items)} values to unpack")
                 for item, part in zip(items, value, strict=True):
                     self.assign(item, part)
-            case ast.Subscript(ast.Name(name) as base, index):
-                container, key = self.evaluate(base), self.evaluate(index)
-                self.at(target)
-                self.bind(name, self.language.store_subscript(container, key, value))
+            case ast.Subscript(ast.Name() as base, index):
+                self._store(target, base, self.evaluate(base), self.evaluate(index), value)
             case _:
                 self.at(target)
                 raise Invalid(f"a kernel cannot assign to {describe_syntax(target)}")
+
+    def augment(self, statement: ast.AugAssign) -> None:
+        """Evaluates the target's index once, as Python does, since it may have an effect."""
+
+        def updated(old: Any) -> Any:
+            return self.operate(statement, statement.op, old, self.evaluate(statement.value))
+
+        match statement.target:
+            case ast.Subscript(ast.Name() as base, index) as target:
+                container, key = self.evaluate(base), self.evaluate(index)
+                value = updated(self._subscript(target, container, key))
+                self._store(target, base, self.evaluate(base), key, value)
+            case target:
+                self.assign(target, updated(self.evaluate(target)))
+
+    def _store(self, node: ast.expr, base: ast.Name, container: Any, key: Any, value: Any) -> None:
+        self.at(node)
+        self.bind(base.id, self.language.store_subscript(container, key, value))
 
     def evaluate(self, node: ast.expr) -> Any:
         match node:
@@ -149,8 +165,8 @@ class Evaluator:
                 return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
             case ast.Attribute():
                 return self._attribute(node)
-            case ast.Subscript():
-                return self._subscript(node)
+            case ast.Subscript(base, index):
+                return self._subscript(node, self.evaluate(base), self.evaluate(index))
             case ast.Call():
                 return self._call(node)
             case ast.BinOp(left, op, right):
@@ -220,8 +236,7 @@ class Evaluator:
             return self.language.attribute(value, node.attr)
         return self.language.adopt(run_python(getattr, value, node.attr))
 
-    def _subscript(self, node: ast.Subscript) -> Any:
-        value, key = self.evaluate(node.value), self.evaluate(node.slice)
+    def _subscript(self, node: ast.Subscript, value: Any, key: Any) -> Any:
         self.at(node)
         if isinstance(value, Symbolic):
             return self.language.subscript(value, key)

@@ -58,6 +58,8 @@ class Language(ABC):
     keeps_names_of_some_paths = True
     # Whether only one branch is staged for a run-time test that folds, as a test of sizes may.
     drops_dead_branches = True
+    # The refusal of a return that could not be rewritten into branches.
+    misplaced_return = "a return inside a loop, a task, or a branch that may go on"
 
     def choose(self, condition: Symbolic, if_true: Any, if_false: Any) -> Any:
         """A conditional expression whose test is known only at run time."""

@@ -129,9 +129,8 @@ class Stager(Evaluator):
                     self.assign(target, result)
             case ast.AnnAssign(target, annotation, ast.expr() as value):
                 self.assign(target, self.language.annotate(self.evaluate(value), annotation))
-            case ast.AugAssign(target, op, value):
-                operands = self.evaluate(target), self.evaluate(value)
-                self.assign(target, self.operate(statement, op, *operands))
+            case ast.AugAssign():
+                self.augment(statement)
             case ast.If():
                 self._if(statement)
             case ast.For(_, iterable, _, []):
@@ -142,7 +141,7 @@ class Stager(Evaluator):
                 self.with_body(statement, None)
             case ast.Return(value):
                 if self.ir.region != self.frame.region:
-                    raise Unsupported("a return inside a loop, a task, or a branch that may go on")
+                    raise Unsupported(self.language.misplaced_return)
                 raise _Return(value and self.evaluate(value))
             case ast.Assert(test):
                 if not self.static_truth(test):

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from intent_cases import FIXED, POOL
-from intent_source import check, f32, fault, i32, used
+from intent_source import check, execute, f32, fault, i32, used
 
 NAN, INF, LEAST = np.nan, np.inf, -(2**31)
 E4M3 = ml_dtypes.float8_e4m3fn
@@ -54,6 +54,7 @@ ILLEGAL = {
     "invalid-extent": [
         "r = I.domain(0, 4)[3:2]",
         "r = I.zeros((minus,), I.f32)",
+        "r = I.domain(0, I.cast(minus, I.u64))",
         "r = I.buffer((minus,), I.f32)",
         "r = v[3:2]",
         "r = v[I.domain(0, minus)]",
@@ -172,3 +173,23 @@ DECISIONS = [
 @pytest.mark.parametrize(("source", "expected"), DECISIONS, ids=[s for s, _ in DECISIONS])
 def test_decision(source, expected):
     check(source, expected, **used(source, ARGUMENTS))
+
+
+def test_an_augmented_assignment_evaluates_its_index_once():
+    body = "io[I.atomic.add(io_next, 0, 1, 'relaxed')] += 10"
+    outputs = execute(body, io=i32(1, 2, 3), io_next=i32(0))
+    assert (outputs["io"].tolist(), outputs["io_next"].tolist()) == ([11, 2, 3], [1])
+
+
+@pytest.mark.parametrize(
+    ("binding", "expected"),
+    [
+        ("t = io", [0, 0]),
+        ("t, _ = io, 0", [0, 0]),
+        ("t = io[...]", [1, 2]),
+        ("t = io; t += 1", [2, 3]),
+    ],
+)
+def test_a_name_for_a_view_reads_nothing(binding, expected):
+    outputs = execute(f"{binding}; io[:] = 0; out[:] = t", io=i32(1, 2), out=i32(0, 0))
+    assert outputs["out"].tolist() == expected

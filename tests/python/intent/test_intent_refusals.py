@@ -66,6 +66,7 @@ INVALID = [
     ("r = narrow + 128", "not a value of i8"),
     ("r = n + 2**70", "64 bits"),
     ("r = v * 1e39", "not a value of f32"),
+    ("r = I.maximum(I.cast(v, I.f8e4m3fn), -I.inf)", "-inf is not a value of f8e4m3fn"),
     ("r = v + True", "not a value of f32"),
     ("r = n / n", "use //"),
     ("r = v % v", "an integer"),
@@ -98,13 +99,21 @@ INVALID = [
     ("assert v[0] > 0", "compile time"),
     ("return v", "returns nothing"),
 ]
+SCALED = (
+    "codes = I.zeros((1, 1, 1), I.u8); r = I.scaled_matmul(codes, {0}, codes, {0}, "
+    "lhs_format=I.e4m3, rhs_format=I.e4m3, group_size=1, acc_dtype=I.f32)"
+)
 UNSUPPORTED = [
     ("I.scatter_reduce(io_f, at, v, I.maximum_num)", "one add, maximum or minimum"),
     ("r = I.dot(v, v, acc_dtype=I.i32)", "f32 into i32"),
     ("r = I.gather(I.full((), 1, I.f32), (), v[0] > 0)", "rank 0"),
     ("r = I.dot(pick[0], pick[1], acc_dtype=I.f32)", "i64 into f32"),
     ("r = v * 2 ** 2**21", "past the limit"),
-    ("for i in range(4): return", "inside a loop"),
+    ("for i in range(4): return", "inside a loop, or among too many branches"),
+    *(
+        (SCALED.format(f"I.zeros((1, 1), I.{dtype})"), f"scales of {dtype}")
+        for dtype in ("f64", "i64", "u64")
+    ),
 ]
 
 

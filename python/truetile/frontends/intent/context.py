@@ -40,6 +40,10 @@ def default_dtype(literal: int | float) -> str:
     return next(dtype for kind, dtype in _DEFAULT_DTYPES.items() if isinstance(literal, kind))
 
 
+def _float_class(number: float) -> tuple[bool, bool]:
+    return math.isinf(number), math.isnan(number)
+
+
 class Context:
     def __init__(self, stager: Stager) -> None:
         self.stager = stager
@@ -81,7 +85,7 @@ class Context:
         kind = default_dtype(number)
         fits = (kind == "bool") == (dtype == "bool") and (kind != "f64" or dtype in dtypes.FLOATS)
         value = self.ir.constant(dtype, number) if fits else None
-        if value is None or math.isfinite(number) > math.isfinite(value.constant or 0):
+        if value is None or _float_class(number) != _float_class(value.constant or 0):
             raise Invalid(f"the literal {number!r} is not a value of {dtype}")
         return Data(value, terms=Extent.of(int(number)) if dtype in _HAS_TERMS else None)
 
@@ -151,6 +155,9 @@ class Context:
         if scalar.dtype == "i32" and extent != self.unknowns.opaque(scalar.value):
             same = self.compare("eq", self.cast(scalar, "index"), self.scalar(extent))
             self.require(same, "invalid-extent", "this index or extent overflows i32")
+        if scalar.dtype == "u64":
+            fits = self.compare("ge", self.scalar(extent), 0)
+            self.require(fits, "invalid-extent", "this u64 is too large for an index or an extent")
         return extent
 
     def scalar(self, extent: Extent) -> Data:

@@ -38,6 +38,9 @@ from truetile.staging.refusal import Invalid
 class Intent(Language):
     keeps_names_of_some_paths = False
     drops_dead_branches = False  # a literal takes its dtype from the other branch, dead or not
+    misplaced_return = (
+        "a return inside a loop, or among too many branches that may return, is not implemented"
+    )
 
     def __init__(self, context: Context) -> None:
         self._c = context

@@ -205,3 +205,21 @@ def test_a_loop_carries_a_float_literal_as_fp32():
     body = "total = 0.0\nfor i in pl.range(3):\n    total = total + x[i]\nout[0] = total"
     x = np.float32([2**24, 1, 1])  # each 1 is lost to rounding in FP32
     assert compute(body, x[:1], x=x).tolist() == [2**24]
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        # The constants that the real compiler emits.
+        ("(i - 8) // 2", -4),
+        ("-i % 4", 3),
+        ("(i + 4) % -4", -3),
+        ("(pl.max(i, 0) - 8) // 2 % 3", 2),
+        # It leaves these to the device, whose division truncates.
+        ("(i - 10 + pl.dim(x, 0)) // 2", -3),
+        ("(pl.cast(i, pl.INT32) - 8) // 2", -3),
+        ("(i - n) // 2", -3),
+    ],
+)
+def test_division_of_an_unrolled_index_floors(expression, expected):
+    assert result_of(f"for i in pl.unroll(1, 2):\n    result = {expression}", 8) == expected

@@ -73,7 +73,7 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
             raise Invalid("this loop's step is 0")
         stager.reserve(-((start - stop) // step) * len(statement.body))
         for number in range(start, stop, step):
-            stager.assign(statement.target, c.scalars.of(number))
+            stager.assign(statement.target, Scalar(c.scalars.of(number).value, is_folded=True))
             stager.block(statement.body)
         return
 

@@ -63,6 +63,11 @@ def dtype_of(value: Any) -> str | None:
     )
 
 
+def _are_folded(*operands: Any) -> bool:
+    scalars = [value for value in operands if not isinstance(value, Integral)]
+    return bool(scalars) and all(isinstance(value, Scalar) and value.is_folded for value in scalars)
+
+
 def wider(a: str, b: str) -> str:
     return b if dtypes.BITS[b] > dtypes.BITS[a] else a
 
@@ -136,7 +141,7 @@ class Scalars:
             )
         result = self._ir.op(op, a.value, b.value)
         if a.dtype in dtypes.FLOATS or result.constant is not None:
-            return Scalar(result)
+            return Scalar(result, is_folded=_are_folded(left, right))
         operands = self._polynomial(a), self._polynomial(b)
         # Narrower integers wrap at another width.
         if op in ("add", "sub", "mul") and a.dtype in ("index", "i64"):
@@ -149,8 +154,8 @@ class Scalars:
     def operator(self, operator: ast.AST, *operands: Any) -> Scalar:
         kind: Any = type(operator)
         if kind in _BINARY:
-            name = _BINARY[kind]
-            return self.binary(name.replace("trunc", "floor") if self.floors else name, *operands)
+            name, floors = _BINARY[kind], self.floors or _are_folded(*operands)
+            return self.binary(name.replace("trunc", "floor") if floors else name, *operands)
         if kind in _PREDICATES:
             a, b = self._promote(*operands)
             return Scalar(self._ir.op("compare", a.value, b.value, **{"is": _PREDICATES[kind]}))
@@ -160,7 +165,8 @@ class Scalars:
             return self.of(operands[0])
         if kind in (ast.USub, ast.Invert):
             return Scalar(
-                self._ir.op("neg" if kind is ast.USub else "not", self.of(operands[0]).value)
+                self._ir.op("neg" if kind is ast.USub else "not", self.of(operands[0]).value),
+                is_folded=_are_folded(*operands),
             )
         raise Unsupported(f"the operator {kind.__name__} on run-time values is not implemented")
 

@@ -110,6 +110,20 @@ def test_a_peer_that_does_not_exist():
     assert (finding.code, finding.rank, finding.location.line) == ("out-of-bounds", 2, 13)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "allgather(data, data, flag)",
+        "all_to_all(data, data, flag)",
+        "all_to_all_v(data, data, flag, spare, spare)",
+    ],
+)
+def test_an_exchange_needs_two_windows(call):
+    finding = failure(host_kernel(in_task(f"pld.tensor.{call}")), X, np.zeros_like(X))
+    assert finding.code == "invalid-kernel"
+    assert "sends from the window" in finding.message
+
+
 _ADD_ONE = """
 @pl.jit.incore
 def add_one(x: pl.Tensor, y: pl.Out[pl.Tensor]):

@@ -142,6 +142,14 @@ def _rows_for(c: Context, source: Any, ranks: int, peer: int) -> Tile:
     return c.tile(window(c, source, [share, *source.shape[1:]], _corner(source, peer * share)))
 
 
+def _require_distinct(source: Any, target: Any) -> None:
+    if isinstance(source, Tensor | Window) and source == target:
+        raise Invalid(
+            "this sends from the window that the other ranks write into",
+            "receive into another window",
+        )
+
+
 @op("distributed.tensor.allgather")
 def _allgather(c: Context, local_data: Any, target: Any, signal: Any) -> Any:
     def body(meet: Callable[[], None], data: Any, source: Any) -> None:
@@ -149,6 +157,7 @@ def _allgather(c: Context, local_data: Any, target: Any, signal: Any) -> Any:
             _send(c, data, peer, source)
         meet()
 
+    _require_distinct(local_data, target)
     return _collective(c, "allgather", body, signal, target, local_data)
 
 
@@ -160,6 +169,7 @@ def _all_to_all(c: Context, x: Any, target: Any, signal: Any) -> Any:
             _send(c, data, peer, _rows_for(c, source, ranks, peer))
         meet()
 
+    _require_distinct(x, target)
     return _collective(c, "all_to_all", body, signal, target, x)
 
 
@@ -181,4 +191,5 @@ def _all_to_all_v(
             notify(c, received, peer, cell, count, op=NotifyOp.Set)
         meet()
 
+    _require_distinct(x, target)
     return _collective(c, "all_to_all_v", body, signal, target, x, send_counts, recv_counts)

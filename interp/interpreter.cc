@@ -5,6 +5,7 @@
 #include "interp/checks/directions.h"
 #include "interp/checks/race.h"
 #include "interp/exec/scheduler.h"
+#include "interp/exec/stepper.h"
 #include "semantics/numbers/arithmetic.h"
 
 namespace truetile::interp {
@@ -92,10 +93,12 @@ RunResult Run(const Program& program, std::span<const Argument> arguments,
   Findings findings;
   RaceCheck races(program, findings);
   DirectionCheck directions(program, findings);
-  Scheduler scheduler(program, options, findings, {&races, &directions});
+  std::vector<Observer*> observers{&races, &directions};
+  if (options.stepper != nullptr) observers = {options.stepper};
+  Scheduler scheduler(program, options, findings, std::move(observers));
   const Buffers buffers = Bind(program, arguments, scheduler.top_level());
   RunResult result{.unwritten = decltype(result.unwritten)(arguments.size())};
-  if (scheduler.Run()) {
+  if (scheduler.Run() && options.stepper == nullptr) {
     for (size_t i = 0; i < buffers.size(); ++i) {
       if (buffers[i]) result.unwritten[i] = directions.CheckResult(*buffers[i]);
     }

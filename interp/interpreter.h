@@ -13,6 +13,8 @@
 
 namespace truetile::interp {
 
+class Stepper;
+
 // A dense tensor in row-major order, or a scalar as a tensor of rank 0. An argument that the
 // kernel may write must not overlap another.
 struct Argument {
@@ -40,6 +42,7 @@ struct RunOptions {
   bool check_laws = false;  // of every fold, on its own data; otherwise only one cut is tried
   Poll poll;
   Host host;
+  Stepper* stepper = nullptr;
 };
 
 struct RunResult {

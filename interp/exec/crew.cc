@@ -21,7 +21,7 @@ const pid_t kFirstProcess = getpid();
 std::deque<Worker> MakeWorkers(const RunOptions& options, Pulse& pulse) {
   const simd::Kernels* const kernels = simd::FindKernels(options.simd);
   int threads = options.threads > 0 ? options.threads : omp_get_max_threads();
-  if (getpid() != kFirstProcess) threads = 1;
+  if (getpid() != kFirstProcess || options.stepper != nullptr) threads = 1;
   std::deque<Worker> workers;
   for (int i = 0; i < threads; ++i) workers.emplace_back(kernels, pulse, i == 0);
   return workers;

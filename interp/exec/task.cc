@@ -1,6 +1,7 @@
 #include "interp/exec/task.h"
 
 #include "interp/checks/findings.h"
+#include "interp/exec/stepper.h"
 #include "interp/tiles/origins.h"
 #include "semantics/numbers/rounding.h"
 
@@ -79,7 +80,11 @@ TaskState Task::Resume(Port& port) {
   port_ = &port;
   pause_at_ = std::numeric_limits<int64_t>::max();
   worker_->Advance(kWorkOfIteration);
-  for (const Instr* instr = next_; instr != nullptr;) instr = instr->run(*instr, *this);
+  if (Stepper* const stepper = worker_->stepper()) {
+    for (const Instr* instr = next_; instr != nullptr;) instr = stepper->Step(*instr, *this);
+  } else {
+    for (const Instr* instr = next_; instr != nullptr;) instr = instr->run(*instr, *this);
+  }
   return state_;
 }
 

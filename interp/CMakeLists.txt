@@ -47,6 +47,7 @@ add_library(truetile_interp STATIC
   simd/kernels.cc
   simd/matmul_float.cc
   simd/matmul_integer.cc
+  simd/ordered_sums.cc
   simd/philox.cc
   simd/plain_functions.cc
   simd/plain_integers.cc
@@ -55,6 +56,17 @@ add_library(truetile_interp STATIC
   tiles/layout.cc
   tiles/origins.cc
   tiles/pool.cc
+  tolerance/derivation.cc
+  tolerance/pooling.cc
+  tolerance/probe.cc
+  tolerance/reach.cc
+  tolerance/spread.cc
+  tolerance/tap.cc
+  tolerance/ties.cc
+  variation/conversion.cc
+  variation/functions.cc
+  variation/sums.cc
+  variation/variation.cc
 )
 target_link_libraries(truetile_interp
   PUBLIC truetile_semantics
@@ -67,3 +79,7 @@ target_compile_definitions(truetile_interp PRIVATE
 )
 # Tiles are bytes that ops read as whichever type they need.
 target_compile_options(truetile_interp PRIVATE -fno-strict-aliasing)
+# No code here reads the float flags, and GCC vectorises a choice between floats only if it knows.
+set_source_files_properties(tolerance/pooling.cc tolerance/probe.cc tolerance/tap.cc
+  PROPERTIES COMPILE_OPTIONS -fno-trapping-math
+)

@@ -1,5 +1,7 @@
 add_library(truetile_python MODULE
   binding/building.cc
+  binding/calls.cc
+  binding/judging.cc
   binding/module.cc
   binding/objects.cc
   binding/running.cc

@@ -6,11 +6,21 @@
 
 namespace truetile::interp {
 
-// A stepped run has one thread, and no checks of races, directions or laws.
+// A stepped run has one thread, and no checks of races, directions or laws. Each default is what
+// the exact run does.
 class Stepper : public Observer {
  public:
-  // Stands for `instr.run(instr, task)`. An instruction that pauses its task comes again.
-  virtual const Instr* Step(const Instr& instr, Task& task) = 0;
+  // An instruction that pauses its task comes again.
+  virtual const Instr* Step(const Instr& instr, Task& task) { return instr.run(instr, task); }
+  // The values of a tile op. Its handler sees to the undefined elements.
+  virtual void Compute(const Instr& instr, Task& /*task*/, TileCall& call) {
+    interp::Compute(instr.shortcut, call);
+  }
+  virtual int64_t BlockInTurn(const Routine& /*body*/, int64_t turn, int64_t /*blocks*/) {
+    return turn;
+  }
+  // How many positions of a fold are summarised before they are combined with the rest.
+  virtual int64_t PieceSize(const Instr& /*fold*/, int64_t length) { return length; }
 
   void OnAccess(const Access& /*access*/, const Actor& /*actor*/) override {}
 };

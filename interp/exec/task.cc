@@ -33,6 +33,9 @@ void Task::Start(const Routine& routine) {
 void Task::Start(const Launch& launch, int64_t block) {
   const Routine& body = *launch.body;
   Start(body);
+  if (worker_->stepper() != nullptr && !body.is_dispatch) {
+    block = worker_->stepper()->BlockInTurn(body, block, launch.blocks);
+  }
   actor_ = {body.name, block, launch.rank};
   if (!body.is_dispatch) scalars_[body.arguments[0].reg].bits = static_cast<Bits>(block);
   auto scalar = launch.scalars.begin();

@@ -2,6 +2,7 @@
 #include "interp/exec/bounds.h"
 #include "interp/exec/definedness.h"
 #include "interp/exec/handlers.h"
+#include "interp/exec/stepper.h"
 #include "interp/tiles/origins.h"
 
 namespace truetile::interp::handlers {
@@ -62,6 +63,14 @@ bool Collect(const Instr& instr, Task& task, TileCall& call, InputOrigins& origi
   return any_undefined;
 }
 
+void ComputeValues(const Instr& instr, Task& task, TileCall& call) {
+  if (Stepper* const stepper = task.worker().stepper()) {
+    stepper->Compute(instr, task, call);
+  } else {
+    Compute(instr.shortcut, call);
+  }
+}
+
 const Instr* ComputeTile(const Instr& instr, Task& task) {
   TaskMonitor monitor(instr, task);
   TileCall call{*instr.op, task.pool(), monitor, task.worker().kernels(), task.Shape(instr)};
@@ -72,7 +81,7 @@ const Instr* ComputeTile(const Instr& instr, Task& task) {
   }
   InputOrigins origins;
   if (!Collect(instr, task, call, origins)) {
-    Compute(instr.shortcut, call);
+    ComputeValues(instr, task, call);
     return task.Done(instr);
   }
 
@@ -80,13 +89,13 @@ const Instr* ComputeTile(const Instr& instr, Task& task) {
   const Definedness rule = instr.op->def->definedness;
   if (rule == Definedness::kMove || rule == Definedness::kScatter) {
     // Values first, since that checks the positions.
-    Compute(instr.shortcut, call);
+    ComputeValues(instr, task, call);
     result = ResultOrigins(instr.shortcut, call, origins);
   } else {
     // Origins first, since undefined elements raise no fault and padded rows can be skipped.
     result = ResultOrigins(instr.shortcut, call, origins);
     if (result && result.rank() > 0) call.rows = RowsInUse(result);
-    Compute(instr.shortcut, call);
+    ComputeValues(instr, task, call);
   }
   if (result && rule != Definedness::kMove) {
     for (const Slot& slot : instr.results) {

@@ -1,6 +1,7 @@
 // Handlers for the ops that combine with the author's functions.
 #include "interp/exec/handlers.h"
 
+#include "interp/exec/stepper.h"
 #include "interp/folds/laws.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/origins.h"
@@ -8,10 +9,24 @@
 namespace truetile::interp::handlers {
 namespace {
 
-Values Fold(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
+// The whole, unless a stepper cuts it.
+std::vector<Piece> Pieces(const Instr& instr, Task& task, const Algebra& algebra) {
+  const int64_t length = algebra.whole().end;
+  Stepper* const stepper = task.worker().stepper();
+  const int64_t size = stepper != nullptr ? stepper->PieceSize(instr, length) : length;
+  std::vector<Piece> pieces;
+  for (int64_t i = 0; i < length; i += size) pieces.push_back({i, std::min(i + size, length)});
+  return pieces;
+}
+
+Values Fold(const Instr& instr, Task& task, Algebra& algebra) {
   Values total = algebra.identity();
-  for (int64_t i = 0; i < algebra.whole().end; ++i)
-    total = algebra.Combine(total, algebra.Summarize({i, i + 1}));
+  for (const Piece& piece : Pieces(instr, task, algebra)) {
+    Values part = algebra.identity();
+    for (int64_t i = piece.begin; i < piece.end; ++i)
+      part = algebra.Combine(part, algebra.Summarize({i, i + 1}));
+    total = piece.begin == 0 ? std::move(part) : algebra.Combine(total, part);
+  }
   return total;
 }
 
@@ -31,11 +46,18 @@ Values FoldScan(const Instr& instr, Task& task, Algebra& algebra) {
     prefixes.push_back({Plane::New(source.values.dtype, source.values.shape, task.pool())});
   }
   Values total = algebra.identity();
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t taken = i - int{exclusive};
-    if (taken >= 0) total = algebra.Combine(total, algebra.Summarize({taken, taken + 1}));
-    for (size_t part = 0; part < total.size(); ++part) {
-      SetLine(prefixes[part], algebra.is_reversed() ? length - 1 - i : i, total[part], task.pool());
+  for (const Piece& piece : Pieces(instr, task, algebra)) {
+    const Values before = total;
+    Values within = algebra.identity();
+    for (int64_t i = piece.begin; i < piece.end; ++i) {
+      if (const int64_t taken = i - int{exclusive}; taken >= 0) {
+        within = algebra.Combine(within, algebra.Summarize({taken, taken + 1}));
+        total = piece.begin == 0 ? within : algebra.Combine(before, within);
+      }
+      for (size_t part = 0; part < total.size(); ++part) {
+        SetLine(prefixes[part], algebra.is_reversed() ? length - 1 - i : i, total[part],
+                task.pool());
+      }
     }
   }
   for (Tile& prefix : prefixes) {
@@ -46,17 +68,30 @@ Values FoldScan(const Instr& instr, Task& task, Algebra& algebra) {
   return prefixes;
 }
 
-Values RegionFold(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
-  return algebra.whole().size() == 0 ? algebra.identity() : algebra.Summarize(algebra.whole());
+Values RegionFold(const Instr& instr, Task& task, Algebra& algebra) {
+  Values total = algebra.identity();
+  for (const Piece& piece : Pieces(instr, task, algebra)) {
+    Values summary = algebra.Summarize(piece);
+    total = piece.begin == 0 ? std::move(summary) : algebra.Combine(total, summary);
+  }
+  return total;
 }
 
 // With empty sources emit still runs, since only it knows the outputs' other extents.
-Values RegionScan(const Instr& /*instr*/, Task& /*task*/, Algebra& algebra) {
-  const Piece whole = algebra.whole();
-  Values results = algebra.EmitFromStart(whole);
-  const Values state = whole.size() == 0
-                           ? algebra.initial()
-                           : algebra.Apply(algebra.Summarize(whole), algebra.initial());
+Values RegionScan(const Instr& instr, Task& task, Algebra& algebra) {
+  Values results = algebra.EmitFromStart(algebra.whole());
+  Values state = algebra.initial();
+  for (const Piece& piece : Pieces(instr, task, algebra)) {
+    if (piece.begin > 0) {
+      const Values parts = algebra.Emit(piece, state);
+      for (size_t i = 0; i < parts.size(); ++i) {
+        const Dims start = Dims::Filled(parts[i].values.rank(), 0);
+        Embed(results[i], parts[i], start.With(instr.op->dims("axes")[i], piece.begin),
+              task.pool());
+      }
+    }
+    state = algebra.Apply(algebra.Summarize(piece), state);
+  }
   results.insert(results.end(), state.begin(), state.end());
   return results;
 }

@@ -23,4 +23,8 @@ Object Signature(Handle args);
 Object Encode(Handle args);
 Object Run(Handle args);
 
+Object RunVaried(Handle args);
+Object Derive(Handle args);
+Object ScratchTensors(Handle args);
+
 }  // namespace truetile::python

@@ -1,5 +1,5 @@
 // Binds finished programs: their text, their signatures, and the interpreter.
-#include "interp/interpreter.h"
+#include "python/binding/calls.h"
 #include "python/binding/functions.h"
 #include "semantics/text/text.h"
 
@@ -7,72 +7,6 @@ namespace truetile::python {
 namespace {
 
 using interp::Program;
-
-// PyBUF_WRITE, which the stable ABI names only from Python 3.11 on.
-constexpr int kWritable = 0x200;
-
-class ReleasedGil {
- public:
-  ReleasedGil() : state_(PyEval_SaveThread()) {}
-  ReleasedGil(const ReleasedGil&) = delete;
-  ReleasedGil& operator=(const ReleasedGil&) = delete;
-  ~ReleasedGil() { PyEval_RestoreThread(state_); }
-
-  // Runs Python code for a while. False if it raised an exception.
-  template <class Call>
-  bool Reenter(Call call) {
-    PyEval_RestoreThread(state_);
-    try {
-      call();
-    } catch (const PythonError&) {  // NOLINT(bugprone-empty-catch): Python's error indicator is set
-    }
-    const bool goes_on = PyErr_Occurred() == nullptr;
-    state_ = PyEval_SaveThread();
-    return goes_on;
-  }
-
- private:
-  PyThreadState* state_;
-};
-
-// (file, line, column, end line, end column) of a place, and then of each call around it.
-Object DescribeLocation(const Kernel& kernel, LocationId id) {
-  std::vector<Location> chain;
-  for (; id != kNoLocation; id = chain.back().caller) chain.push_back(kernel.locations[id]);
-  return List(chain, [&](const Location& at) {
-    return Tuple(kernel.files[at.file], at.line, at.column, at.end_line, at.end_column);
-  });
-}
-
-Object DescribeFinding(const Kernel& kernel, const Finding& finding) {
-  constexpr std::array<std::string_view, 3> kSeverities{"note", "warning", "error"};
-  Object notes = List(finding.notes, [&](const Note& note) {
-    return Tuple(note.text, DescribeLocation(kernel, note.location));
-  });
-  return Tuple(finding.code, kSeverities[static_cast<size_t>(finding.severity)], finding.message,
-               DescribeLocation(kernel, finding.location), finding.label, std::move(notes),
-               finding.help, finding.task, finding.block, finding.rank);
-}
-
-Object Bytes(const void* data, int64_t size) {
-  return Own(PyBytes_FromStringAndSize(static_cast<const char*>(data), size));
-}
-
-// Lets Python handle signals and show progress.
-void Poll(PyObject* callback, const interp::Progress& progress) {
-  if (PyErr_CheckSignals() != 0 || callback == Py_None) return;
-  Own(PyObject_CallObject(callback, Tuple(progress.task, progress.blocks_done).get()));
-}
-
-void CallHost(PyObject* host, const std::string& name,
-              std::span<const interp::Argument> arguments) {
-  Object described = List(arguments, [](const interp::Argument& argument) {
-    const int64_t size = argument.shape.Count() * ByteSize(argument.dtype);
-    return Tuple(Own(PyMemoryView_FromMemory(static_cast<char*>(argument.data), size, kWritable)),
-                 Info(argument.dtype).name, argument.shape);
-  });
-  Own(PyObject_CallObject(host, Tuple(name, std::move(described)).get()));
-}
 
 }  // namespace
 
@@ -103,30 +37,12 @@ Object Encode(Handle args) {
 
 Object Run(Handle args) {
   const Program& program = args[0].Unwrap<Program>();
-  std::vector<interp::Argument> arguments;
-  for (const Handle item : args[1].Items()) {
-    arguments.push_back({PyLong_AsVoidPtr(item[0].get()), item[1].AsDType(), item[2].AsDims()});
-  }
-  interp::RunOptions options{
-      .threads = args[2].Id(), .simd = args[3].Text(), .check_laws = args[4].Integer() != 0};
-  PyObject* const on_progress = args[5].get();
-  PyObject* const host = args[6].get();
   interp::RunResult result;
-  {
-    ReleasedGil gil;
-    options.poll = [&](const interp::Progress& progress) {
-      return gil.Reenter([&] { Poll(on_progress, progress); });
-    };
-    options.host = [&](const std::string& name, std::span<const interp::Argument> given) {
-      return gil.Reenter([&] { CallHost(host, name, given); });
-    };
+  RunWithoutGil(args, [&](auto arguments, const interp::RunOptions& options) {
     result = interp::Run(program, arguments, options);
-  }
-  if (PyErr_Occurred() != nullptr) throw PythonError();
-  return Tuple(
-      List(result.findings, [&](const Finding& f) { return DescribeFinding(program.kernel(), f); }),
-      List(result.unwritten,
-           [](const auto& bits) { return Bytes(bits.data(), std::ssize(bits)); }));
+  });
+  return Tuple(DescribeFindings(program.kernel(), result.findings),
+               List(result.unwritten, Bytes<uint8_t>));
 }
 
 }  // namespace truetile::python

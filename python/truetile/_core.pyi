@@ -11,6 +11,14 @@ Attribute: TypeAlias = int | str | tuple[int, ...]
 Chain: TypeAlias = list[tuple[str, int, int, int, int]]  # a place, then each call around it
 # code, severity, message, place, label, notes, help, task, block, rank
 Finding: TypeAlias = tuple[str, str, str, Chain, str, list[tuple[str, Chain]], str, str, int, int]
+Argument: TypeAlias = tuple[int, str, tuple[int, ...]]  # address, dtype, shape
+Progress: TypeAlias = Callable[[str, int], None] | None
+Host: TypeAlias = Callable[[str, list[tuple[memoryview, str, tuple[int, ...]]]], None]
+# Each function's name, wide ULP, narrow ULP and whether it flushes; and the ops with open ties.
+Profile: TypeAlias = tuple[tuple[tuple[str, int, int, bool], ...], tuple[str, ...]]
+# A tensor's name, line length and written lines; and their exact, low, high, kinds and writers.
+Lines: TypeAlias = tuple[str, int, bytes, bytes, bytes, bytes, bytes, bytes]
+Store: TypeAlias = tuple[str, int, int, Chain, tuple[int, ...]]  # task, block, rank, place, shape
 
 class Error(Exception):
     args: tuple[str, str]  # kind, message
@@ -53,17 +61,51 @@ def text(program: Program, /) -> str: ...
 def signature(program: Program, /) -> tuple[str, list[tuple[str, Type, str, bool, Chain]]]: ...
 def encode(dtype: str, number: Number, /) -> bytes: ...
 
-# Each argument is an address, a dtype and a shape. Gives the findings and the unwritten bits.
+# Gives the findings and the unwritten bits.
 def run(
     program: Program,
-    arguments: tuple[tuple[int, str, tuple[int, ...]], ...],
+    arguments: tuple[Argument, ...],
     threads: int,
     simd: str,
     check_laws: bool,
-    progress: Callable[[str, int], None] | None,
-    host: Callable[[str, list[tuple[memoryview, str, tuple[int, ...]]]], None],
+    progress: Progress,
+    host: Host,
     /,
 ) -> tuple[list[Finding], list[bytes]]: ...
+def run_varied(
+    program: Program,
+    arguments: tuple[Argument, ...],
+    threads: int,
+    simd: str,
+    check_laws: bool,
+    progress: Progress,
+    host: Host,
+    profile: Profile,
+    seed: int,
+    /,
+) -> list[Finding]: ...
+def derive(
+    program: Program,
+    arguments: tuple[Argument, ...],
+    threads: int,
+    simd: str,
+    check_laws: bool,
+    progress: Progress,
+    host: Host,
+    profile: Profile,
+    dumps: tuple[tuple[str, Argument], ...],
+    /,
+) -> tuple[list[Finding], list[Lines], list[Store]]: ...
+def scratch_tensors(
+    program: Program,
+    arguments: tuple[Argument, ...],
+    threads: int,
+    simd: str,
+    check_laws: bool,
+    progress: Progress,
+    host: Host,
+    /,
+) -> list[tuple[str, Type]]: ...
 def dtypes() -> list[tuple[str, str, int]]: ...  # name, category, bits
 def limits() -> tuple[int, int, int, int]: ...  # rank, nesting, buffer bytes, threads
 def simd_targets() -> list[str]: ...

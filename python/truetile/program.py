@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,16 +13,21 @@ from truetile.arrays import Array, is_packed, memory_of
 from truetile.errors import InputError, from_core
 from truetile.externals import EXTERNALS, HostFunction
 from truetile.findings import Finding, Location, without_repeats
+from truetile.profiles import load_profile
 from truetile.signature import Parameter, check_arguments
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to run. No option changes a result."""
+    """How to run. Only `vary` changes a result."""
 
     threads: int = 0  # 0 uses every core
     simd: str = "best"
     check_laws: bool = False
+    vary: int | None = None  # the seed of a legal variation, in place of the exact results
+    profile: str = "ieee"  # what that variation may do
     progress: Callable[[str, int], None] | None = None  # given the task's name and the blocks done
 
 
@@ -91,15 +96,21 @@ class Program:
         """The parameters that are declared as outputs, and the inputs that the kernel may write."""
         return [p.name for p in self.parameters if p.direction != "in" or p.name in self._may_write]
 
-    def bind(self, given: Mapping[str, Any]) -> dict[str, Array]:
-        """Checks a call's arguments, and gives them as arrays."""
+    def check(self, given: Mapping[str, Any]) -> dict[str, Array]:
+        """Checks the types of a call's arguments, and gives them as arrays."""
         arrays = check_arguments(self.parameters, given)
+        for parameter in self.parameters:
+            if parameter.name not in arrays:
+                raise parameter.reject(f"no argument is given for {parameter.name}")
+        return arrays
+
+    def bind(self, given: Mapping[str, Any]) -> dict[str, Array]:
+        """The same, for a run in place."""
+        arrays = self.check(given)
         memory = arrays | {
             name: memory_of(given[name]) for name in arrays if is_packed(given[name])
         }
         for parameter in self.parameters:
-            if parameter.name not in arrays:
-                raise parameter.reject(f"no argument is given for {parameter.name}")
             if parameter.name in self._may_write:
                 _require_writable(parameter, memory[parameter.name])
         for first, second in combinations(self.parameters, 2):
@@ -113,27 +124,21 @@ class Program:
 
     def execute(self, arrays: Mapping[str, Array], options: Options) -> Run:
         """Runs on what `bind` gave, in place. Findings are returned, not raised."""
-        dense = {name: np.require(array, requirements=("C", "A")) for name, array in arrays.items()}
-        arguments = tuple(
-            (dense[p.name].ctypes.data, p.dtype or "", dense[p.name].shape) for p in self.parameters
-        )
+        working = {name: dense(array) for name, array in arrays.items()}
         start = perf_counter()
-        try:
-            findings, unwritten = _core.run(
-                self._handle,
-                arguments,
-                options.threads,
-                options.simd,
-                options.check_laws,
-                options.progress,
-                self._call_host,
-            )
-        except _core.Error as error:
-            raise from_core(error) from None
+        if options.vary is None:
+            findings, unwritten = self.call_core(_core.run, working, options)
+        else:
+            # Only the exact run is checked.
+            copies = {name: working[name].copy() for name in self._may_write}
+            findings, unwritten = self.call_core(_core.run, working | copies, options)
+            profile = load_profile(options.profile)
+            varied = self.call_core(_core.run_varied, working, options, profile, options.vary)
+            findings += [f for f in varied if f[1] == "error" and f not in findings]
         seconds = perf_counter() - start
         for name in self._may_write:
-            if dense[name] is not arrays[name]:
-                arrays[name][...] = dense[name]
+            if working[name] is not arrays[name]:
+                arrays[name][...] = working[name]
         found = [self.restate(Finding.from_core(finding)) for finding in findings]
         return Run(
             self,
@@ -142,6 +147,17 @@ class Program:
             seconds,
             {p.name: bits for p, bits in zip(self.parameters, unwritten, strict=True) if bits},
         )
+
+    def call_core(
+        self, function: Callable[..., _T], arrays: Mapping[str, Array], options: Options, *more: Any
+    ) -> _T:
+        """Calls one of the core's ways to run a program, on dense arrays."""
+        arguments = tuple(core_argument(arrays[p.name], p.dtype or "") for p in self.parameters)
+        settings = options.threads, options.simd, options.check_laws, options.progress
+        try:
+            return function(self._handle, arguments, *settings, self._call_host, *more)
+        except _core.Error as error:
+            raise from_core(error) from None
 
     def _call_host(self, name: str, given: list[tuple[memoryview, str, tuple[int, ...]]]) -> None:
         function = self.host_functions.get(name) or EXTERNALS.get(name)
@@ -155,6 +171,14 @@ class Program:
         function(*arrays)
         for array, result in zip(lent, arrays, strict=True):
             array[...] = result
+
+
+def dense(array: Array) -> Array:
+    return np.require(array, requirements=("C", "A"))
+
+
+def core_argument(array: Array, dtype: str) -> "_core.Argument":
+    return array.ctypes.data, dtype, array.shape
 
 
 def _require_writable(parameter: Parameter, array: Array) -> None:

@@ -1,0 +1,24 @@
+// From the few deviations seen of each element, how far a correct device may be from it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "semantics/dims.h"
+#include "semantics/dtype.h"
+
+namespace truetile::interp {
+
+// The length of a line of like elements: the last extent that is not 1.
+int64_t LineLength(const Dims& shape);
+
+// Raises each deviation to the distance between two values, where that is finite.
+void Observe(std::span<const double> exact, std::span<const double> varied,
+             std::span<float> deviations);
+
+// The elements are lines of `length`, in `dtype`. Each radius is at least one ULP of a float.
+void Radii(std::span<const double> exact, std::span<const float> deviations, int64_t length,
+           DType dtype, std::span<double> radii);
+
+}  // namespace truetile::interp

@@ -1,0 +1,180 @@
+#include "interp/tolerance/probe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "interp/exec/task.h"
+#include "interp/tiles/layout.h"
+#include "interp/variation/conversion.h"
+#include "semantics/numbers/rounding.h"
+
+namespace truetile::interp {
+namespace {
+
+using Kind = Plan::Kind;
+
+// Half the distance between a rounding's results, or up to twice that, is the larger of
+// `relative` times a value and `absolute`.
+struct HalfStep {
+  double relative = 0;
+  double absolute = 0.5;
+};
+
+HalfStep HalfStepOf(const Instr& instr) {
+  const DType to = instr.results[0].dtype;
+  if (instr.op->def->name == "quantize") return {.relative = 1.0 / 256, .absolute = 0};
+  if (instr.op->def->name == "floor" || !IsFloat(to)) return {};
+  return {std::ldexp(0.5, -Info(to).fraction_bits), ToDouble(to, 1) / 2};
+}
+
+}  // namespace
+
+void Survey::Rewind() {
+  for (auto& entry : visits_) entry.second.next = 0;
+}
+
+void Survey::Add(const Instr& instr, const Actor& actor, Spread spread) {
+  visits_[{instr.origin, actor.block, actor.rank}].spreads.push_back(std::move(spread));
+}
+
+Spread* Survey::Next(const Instr& instr, const Actor& actor, const TensorRef& operand) {
+  Visits& visits = visits_[{instr.origin, actor.block, actor.rank}];
+  if (visits.next == visits.spreads.size()) return nullptr;
+  Spread& spread = visits.spreads[visits.next++];
+  return spread.Fits(operand) ? &spread : nullptr;
+}
+
+Brink Probe::BrinkAt(const Instr& instr) {
+  if (instr.op == nullptr || plan_.kind == Kind::kPlain) return Brink::kNone;
+  if (instr.origin >= brinks_.size()) brinks_.resize(instr.origin + 1);
+  std::optional<Brink>& brink = brinks_[instr.origin];
+  if (!brink) brink = reach_.BrinkAt(*instr.op);
+  return *brink;
+}
+
+void Probe::Compute(const Instr& instr, Task& task, TileCall& call) {
+  const Brink brink = call.shape.Count() > 0 ? BrinkAt(instr) : Brink::kNone;
+  if (brink == Brink::kComparison) {
+    Compare(instr, task, call);
+    return;
+  }
+  if (brink == Brink::kRanking || brink == Brink::kOpenTies) {
+    Rank(instr, task, call);
+    return;
+  }
+  Plane pushed;
+  if (brink == Brink::kRoundedSum && call.indices[0] > 0) {
+    pushed = Pass(instr, task, variation_.Accumulate(instr, call));
+    const bool is_exact = plan_.kind == Kind::kLimit && !plan_.limited.contains(instr.op);
+    if (pushed && !is_exact) {
+      call.out() = Converted(pushed, call.dtypes[0], call);
+      return;
+    }
+    pushed.Reset();
+  } else if (brink == Brink::kRounding) {
+    pushed = Pass(instr, task, call.in(0));
+  } else if (brink == Brink::kFoldedRounding && plan_.kind == Kind::kSample) {
+    const Reals values(call.in(0), call.pool);
+    Push(instr, values, nullptr);
+    pushed = values.ToPlane(call.in(0), call.pool);
+  }
+  TileCall changed = call;
+  if (pushed && instr.op->def->name != "cast") pushed = Converted(pushed, call.in(0).dtype, call);
+  if (pushed) changed.inputs[0] = &pushed;
+  base().Compute(instr, task, changed);
+}
+
+Spread* Probe::Visit(const Instr& instr, Task& task, const Plane& x) {
+  if (plan_.kind != Kind::kRecord) return survey_.Next(instr, task.actor(), x);
+  survey_.Add(instr, task.actor(), Spread(x, task.pool()));
+  return nullptr;
+}
+
+Plane Probe::Pass(const Instr& instr, Task& task, const Plane& x) {
+  Spread* const spread = Visit(instr, task, x);
+  if (spread == nullptr) return {};
+  Pool& pool = task.pool();
+  const Reals exact = spread->Exact(pool);
+  if (plan_.kind == Kind::kLimit) {
+    if (plan_.limited.contains(instr.op)) {
+      const Reals radii = spread->Radii(exact, pool);
+      for (size_t i = 0; i < exact.all().size(); ++i) exact[i] += plan_.direction * radii[i];
+    }
+    return exact.ToPlane(x, pool);
+  }
+  const Reals values(x, pool);
+  spread->Observe(exact, values);
+  if (plan_.kind == Kind::kTies) return {};
+  const Reals radii = spread->Radii(exact, pool);
+  Push(instr, values, &radii);
+  return values.ToPlane(x, pool);
+}
+
+// No further than the next result, or the margin would multiply at each rounding of a kernel.
+void Probe::Push(const Instr& instr, const Reals& values, const Reals* radii) {
+  const HalfStep half = HalfStepOf(instr);
+  const uint32_t key = Scramble(instr.origin, plan_.pair);
+  const double direction = plan_.direction;
+  const std::span<double> all = values.all();
+  for (size_t i = 0; i < all.size(); ++i) {
+    const double size = std::abs(all[i]);
+    const double limit = std::max(half.relative * (size < HUGE_VAL ? size : 0), half.absolute);
+    const double distance = radii != nullptr ? std::min((*radii)[i], limit) : limit / 2;
+    const auto sign = static_cast<int32_t>(Scramble(static_cast<uint32_t>(i), key) >> 31);
+    all[i] += ((2 * sign) - 1) * direction * distance;
+  }
+}
+
+// Swaps the operands where they are too close to tell. Equal ones stay, since one is usually a copy
+// of the other, such as its line's maximum.
+void Probe::Compare(const Instr& instr, Task& task, TileCall& call) {
+  const std::array spreads{Visit(instr, task, call.in(0)), Visit(instr, task, call.in(1))};
+  if (spreads[0] == nullptr || spreads[1] == nullptr) {
+    base().Compute(instr, task, call);
+    return;
+  }
+  Pool& pool = call.pool;
+  const std::array exact{spreads[0]->Exact(pool), spreads[1]->Exact(pool)};
+  std::array values = exact;
+  if (plan_.kind != Kind::kLimit) {
+    values = {Reals(call.in(0), pool), Reals(call.in(1), pool)};
+    for (const size_t side : {0, 1}) spreads.at(side)->Observe(exact.at(side), values.at(side));
+  }
+  if (plan_.kind == Kind::kSample && plan_.direction > 0) {
+    const std::array radii{spreads[0]->Radii(exact[0], pool), spreads[1]->Radii(exact[1], pool)};
+    for (size_t i = 0; i < exact[0].all().size(); ++i) {
+      double& a = values[0][i];
+      double& b = values[1][i];
+      if (!(std::abs(a - b) <= radii[0][i] + radii[1][i])) continue;
+      if ((a < b) == (exact[0][i] < exact[1][i])) std::swap(a, b);
+    }
+  }
+  const std::array operands{values[0].ToPlane(call.in(0), pool),
+                            values[1].ToPlane(call.in(1), pool)};
+  TileCall changed = call;
+  changed.inputs = {operands.data(), operands.data() + 1};
+  base().Compute(instr, task, changed);
+}
+
+void Probe::Rank(const Instr& instr, Task& task, TileCall& call) {
+  Spread* const spread = Visit(instr, task, call.in(0));
+  TileCall changed = call;
+  Plane keys;
+  if (spread != nullptr && plan_.kind == Kind::kLimit && IsFloat(call.in(0).dtype)) {
+    keys =
+        Converted(spread->Exact(call.pool).ToPlane(call.in(0), call.pool), call.in(0).dtype, call);
+    changed.inputs[0] = &keys;
+  }
+  base().Compute(instr, task, changed);
+  if (spread == nullptr || plan_.kind == Kind::kLimit) return;
+  const Reals exact = spread->Exact(call.pool);
+  if (plan_.kind == Kind::kSample) {
+    spread->Observe(exact, Reals(call.in(0), call.pool));
+    return;
+  }
+  const Reals radii = spread->Radii(exact, call.pool);
+  if (BrinkAt(instr) == Brink::kOpenTies) std::ranges::fill(radii.all(), 0);
+  SettleTies(call, radii, plan_.ties);
+}
+
+}  // namespace truetile::interp

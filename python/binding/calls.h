@@ -1,0 +1,31 @@
+// What the bindings that run a program share.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "interp/interpreter.h"
+#include "python/binding/objects.h"
+
+namespace truetile::python {
+
+// (file, line, column, end line, end column) of a place, and then of each call around it.
+Object DescribeLocation(const Kernel& kernel, LocationId id);
+Object DescribeFindings(const Kernel& kernel, const std::vector<Finding>& findings);
+
+Object Bytes(const void* data, int64_t size);
+template <class T>
+Object Bytes(const std::vector<T>& items) {
+  return Bytes(items.data(), static_cast<int64_t>(items.size() * sizeof(T)));
+}
+
+// From (address, dtype, shape).
+interp::Argument AsArgument(Handle item);
+
+using Runner = std::function<void(std::span<const interp::Argument>, interp::RunOptions)>;
+
+// Calls `run` without the GIL. `args` starts as those of _core.run do.
+void RunWithoutGil(Handle args, const Runner& run);
+
+}  // namespace truetile::python

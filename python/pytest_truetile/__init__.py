@@ -1,9 +1,14 @@
-"""pytest's --truetile switch.
+"""pytest's --truetile switch, and the truetile_goldens fixture.
 
 pytest loads this into every run, so it lies outside the truetile package, whose import is slow.
 """
 
+from typing import TYPE_CHECKING
+
 import pytest
+
+if TYPE_CHECKING:
+    from truetile.testing.cache import GoldenCache
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,3 +28,14 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
             truetile.enable_standins()
         except truetile.InputError as error:
             raise pytest.UsageError(f"--truetile: {error}") from None
+
+
+@pytest.fixture(scope="session")
+def truetile_goldens(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
+) -> "GoldenCache":
+    """Exact goldens, kept in pytest's cache by kernel, inputs and semantics version."""
+    from truetile.testing.cache import GoldenCache
+
+    cache = getattr(pytestconfig, "cache", None)  # absent with -p no:cacheprovider
+    return GoldenCache(cache.mkdir("truetile") if cache else tmp_path_factory.mktemp("truetile"))

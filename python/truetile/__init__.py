@@ -10,6 +10,8 @@ from truetile.kernel import Kernel
 from truetile.loading import load
 from truetile.program import Program, Run
 from truetile.standins import enable_standins
+from truetile.testing.harness import golden_fn
+from truetile.testing.matching import assert_matches
 from truetile.version import __version__
 
 __all__ = [
@@ -24,8 +26,10 @@ __all__ = [
     "Run",
     "TruetileError",
     "__version__",
+    "assert_matches",
     "enable_standins",
     "golden",
+    "golden_fn",
     "load",
     "lower",
     "read_golden",

@@ -6,22 +6,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from truetile.errors import InputError
 from truetile.goldens.recording import recording
 from truetile.inputs.completion import complete_inputs
+from truetile.installed.kernels import as_kernel
 from truetile.kernel import Kernel
 from truetile.program import Program, Run
 from truetile.session import Session, current_session
 from truetile.signature import name_arguments
 
 
-def lower(kernel: Kernel | Program, /, *args: Any, **named: Any) -> Program:
+def lower(kernel: object, /, *args: Any, **named: Any) -> Program:
     """The kernel's IR, for the types of whichever arguments are given."""
+    kernel = as_kernel(kernel)
     return current_session().lower(kernel, _by_name(kernel, args, named))
 
 
 def run(
-    kernel: Kernel | Program,
+    kernel: object,
     /,
     *args: Any,
     threads: int | None = None,
@@ -33,14 +34,14 @@ def run(
 
     Raises KernelError if there is an error finding.
     """
-    session = _session_with(threads, simd, check_laws)
+    kernel, session = as_kernel(kernel), _session_with(threads, simd, check_laws)
     given = _by_name(kernel, args, named)
     program = session.lower(kernel, given)
     return session.run(program, session.complete(program, given))
 
 
 def golden(
-    kernel: Kernel | Program,
+    kernel: object,
     folder: str | PathLike[str],
     inputs: Mapping[str, Any] = {},
     *,
@@ -56,7 +57,7 @@ def golden(
     An input that is left out is made from `seed`, with the dynamic extents in `dims`.
     Raises KernelError, and writes nothing, if there is an error finding.
     """
-    session = _session_with(threads, simd, check_laws)
+    kernel, session = as_kernel(kernel), _session_with(threads, simd, check_laws)
     given = _by_name(kernel, (), inputs)
     with recording(Path(folder), format, seed) as recorder:
         with session.reporting():
@@ -78,8 +79,8 @@ def _session_with(threads: int | None, simd: str | None, check_laws: bool) -> Se
     return replace(session, options=options)
 
 
-def _by_name(kernel: object, args: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
-    if not isinstance(kernel, Kernel | Program):
-        raise InputError(f"a kernel is needed, not {type(kernel).__name__}")
+def _by_name(
+    kernel: Kernel | Program, args: tuple[Any, ...], named: Mapping[str, Any]
+) -> dict[str, Any]:
     with current_session().reporting():
         return name_arguments(kernel.name, kernel.parameters, args, named)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from truetile.errors import InputError
 
-_FOLDER = Path(__file__).parent / "path"
+FOLDER = Path(__file__).parent / "path"
 _PACKAGES = ("intent", "pypto")
 
 
@@ -17,8 +17,8 @@ def enable_standins() -> None:
     """Makes `import pypto` and `import intent` give truetile's stand-ins from now on."""
     for name in _PACKAGES:
         file = getattr(sys.modules.get(name), "__file__", None)
-        if file and _FOLDER not in Path(file).parents:
+        if file and FOLDER not in Path(file).parents:
             raise InputError(f"the real {name} is already imported; switch the stand-ins on first")
-    if str(_FOLDER) in sys.path:
-        sys.path.remove(str(_FOLDER))
-    sys.path.insert(0, str(_FOLDER))
+    if str(FOLDER) in sys.path:
+        sys.path.remove(str(FOLDER))
+    sys.path.insert(0, str(FOLDER))

@@ -143,12 +143,15 @@ class Function(Kernel, KernelFunction):
         """Whether it is a Python function whose body is left as `...`."""
         return self.kind is Kind.PYTHON and ast.unparse(self.source.node.body[-1]) == "..."
 
+    def _language(self, c: Context) -> Pl:
+        return Pl(c)
+
     def lower_as(self, parameters: Sequence[Parameter], world: World | None = None) -> Program:
         start = perf_counter()
         ir = Emitter(self.name)
         stager = Stager(ir, self.source)
         c = Context(stager, world)
-        stager.language = Pl(c)
+        stager.language = self._language(c)
 
         unwanted: set[Location | None] = set()
 

@@ -1,0 +1,1 @@
+"""Goldens and comparisons inside other projects' tests."""

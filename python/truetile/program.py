@@ -26,9 +26,9 @@ class Options:
     threads: int = 0  # 0 uses every core
     simd: str = "best"
     check_laws: bool = False
+    progress: Callable[[str, int], None] | None = None  # given the task's name and the blocks done
     vary: int | None = None  # the seed of a legal variation, in place of the exact results
     profile: str = "ieee"  # what that variation may do
-    progress: Callable[[str, int], None] | None = None  # given the task's name and the blocks done
 
 
 @dataclass

@@ -7,6 +7,7 @@ from pathlib import Path
 from truetile._core import simd_targets
 from truetile.limits import MAX_THREADS
 from truetile.loading import names_a_kernel
+from truetile.profiles import PROFILES
 from truetile.tensor_files import FORMATS
 from truetile.version import __version__
 
@@ -18,6 +19,8 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     """Adds `target` and `script_args` to the options. Wrong usage exits with 2."""
     parser = _parser()
     arguments = parser.parse_args(argv)
+    if arguments.command == "compare":
+        return arguments
     words = arguments.words
     if len(words) > 1 and names_a_kernel(words[0]):
         # No script follows, so what comes after the kernel is ours too.
@@ -90,10 +93,33 @@ def _parser() -> ArgumentParser:
     )
     _add_input_options(golden)
     _add_input_options(add_command("ir", "Print a kernel's IR.", f"({_KERNEL})"))
+    summary = "Judge a device's outputs against a golden."
+    _add_compare_options(
+        commands.add_parser("compare", help=summary, description=summary, allow_abbrev=False)
+    )
     return parser
 
 
-def _add_shared_options(command: ArgumentParser) -> None:
+def _add_compare_options(command: ArgumentParser) -> None:
+    command.set_defaults(check_laws=False, report=None)
+    add = command.add_argument
+    add("golden", type=Path, metavar="GOLDEN_DIR", help="what truetile golden wrote")
+    add("actual", type=Path, metavar="ACTUAL_DIR", help="a file for each output, here or in out/")
+    add(
+        "--profile",
+        choices=PROFILES,
+        default="ieee",
+        help="the kind of device to derive bounds for (default: ieee)",
+    )
+    add("--rtol", type=float, metavar="X", help="judge as torch.allclose does, not by bounds")
+    add("--atol", type=float, metavar="X", help="likewise; the one that is left out is 0")
+    add("--exact", action="store_true", help="demand the same bits, but any NaN for a NaN")
+    add("--dumps", type=Path, metavar="DIR", help="scratch tensors, to name the first wrong task")
+    add("--html", type=Path, metavar="FILE", help="write a page with heat maps and histograms")
+    _add_engine_options(command)
+
+
+def _add_engine_options(command: ArgumentParser) -> None:
     command.add_argument(
         "--threads",
         type=_integer_up_to(MAX_THREADS),
@@ -107,6 +133,10 @@ def _add_shared_options(command: ArgumentParser) -> None:
         default="best",
         help="the vector instructions to use; scalar is the plain reference (default: best)",
     )
+
+
+def _add_shared_options(command: ArgumentParser) -> None:
+    _add_engine_options(command)
     command.add_argument(
         "--check-laws",
         action="store_true",

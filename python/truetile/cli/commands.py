@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from truetile import dtypes
 from truetile.arrays import Array
+from truetile.cli.compare import compare
 from truetile.cli.exits import FAILED, FINE
 from truetile.cli.script import load_kernel, run_script
 from truetile.cli.terminal import Terminal
@@ -55,7 +56,12 @@ def ir(arguments: Namespace, terminal: Terminal) -> int:
     return FINE
 
 
-COMMANDS: dict[str, Callable[[Namespace, Terminal], int]] = {"run": run, "golden": golden, "ir": ir}
+COMMANDS: dict[str, Callable[[Namespace, Terminal], int]] = {
+    "run": run,
+    "golden": golden,
+    "ir": ir,
+    "compare": compare,
+}
 
 
 def _kernel_and_inputs(

@@ -119,15 +119,17 @@ def judge(
             if not np.array_equal(bits(dumps[name]), bits(actual[name])):
                 raise InputError(f"the dump of {name} and the output {name} are not of one run")
     outputs = _compare_outputs(golden, program, actual, rule, options)
-    if not dumps:
-        return Verdict(program.name, rule, outputs)
-    given = {**dumps, **actual}
-    rerun = derivation.derive(program, golden.inputs, profile, options, given)
-    reruns = []
-    for name, array in given.items():
-        bounds = rerun.tensors[name]
-        is_unwritten = golden.unwritten.get(name) if name in actual else bounds.writer < 0
-        reruns.append(compare(name, bounds.exact, array, rule, is_unwritten, bounds, rerun.stores))
+    reruns = (
+        _compare_reruns(golden, program, {**dumps, **actual}, rule, profile, options)
+        if dumps
+        else []
+    )
+    tensors = [*outputs, *reruns]
+    if not any(t.judged for t in tensors) and any(t.exact.size for t in tensors):
+        raise InputError(
+            f"no element can be judged: each output of {program.name} is unwritten, or nothing "
+            "bounds it"
+        )
     return Verdict(program.name, rule, outputs, reruns)
 
 
@@ -177,3 +179,22 @@ def _compare_outputs(
             compare(name, exact, actual[name], rule, is_unwritten, bounds, derived.stores)
         )
     return outputs
+
+
+def _compare_reruns(
+    golden: Golden,
+    program: Program,
+    dumps: Mapping[str, Array],
+    rule: Rule,
+    profile: str,
+    options: Options,
+) -> list[Comparison]:
+    derived = derivation.derive(program, golden.inputs, profile, options, dumps)
+    reruns = []
+    for name, array in dumps.items():
+        bounds = derived.tensors[name]
+        is_unwritten = golden.unwritten.get(name) if name in golden.outputs else bounds.writer < 0
+        reruns.append(
+            compare(name, bounds.exact, array, rule, is_unwritten, bounds, derived.stores)
+        )
+    return reruns

@@ -1,0 +1,116 @@
+"""Runs one script, and tries the bounds of its first kernel call. It prints the counts as JSON.
+
+Usage: judge_script.py PROFILE VARIATIONS FAULTS SCRIPT
+"""
+
+import json
+import os
+import random
+import runpy
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from timeit import timeit
+from typing import Any
+
+import torch
+from faults import KINDS, mutants
+
+import truetile
+from truetile.arrays import Array
+from truetile.judging.comparison import compare
+from truetile.judging.derivation import derive
+from truetile.judging.rules import Derived
+from truetile.program import Options, Program, Run
+from truetile.session import Session, use_session
+
+# A device gives some value where truetile gives these.
+NOT_FATAL = {"undefined-value", "unwritten-output"}
+TIMINGS = 3
+
+
+class Trial:
+    def __init__(self, program: Program, inputs: Mapping[str, Array], profile: str) -> None:
+        self.program, self.inputs, self.profile = program, inputs, profile
+        self.exact = self.run(program)
+        self.bounds = derive(program, inputs, profile).tensors
+
+    def run(self, program: Program, vary: int | None = None) -> Run:
+        arrays = {**self.inputs, **{n: self.inputs[n].copy() for n in self.program.output_names}}
+        return program.execute(arrays, Options(threads=1, vary=vary, profile=self.profile))
+
+    def rejects(self, run: Run) -> bool:
+        rule = Derived(self.profile)
+        return any(
+            compare(name, bounds.exact, run.outputs[name], rule, self.exact.unwritten(name), bounds).wrong
+            for name, bounds in self.bounds.items()
+        )
+
+    def shows(self, run: Run) -> bool:
+        """Whether a fault ran to its end, and changed an output."""
+        errors = {finding.code for finding in run.findings if finding.is_error}
+        exact = self.exact.outputs
+        return errors <= NOT_FATAL and any(exact[n].tobytes() != run.outputs[n].tobytes() for n in exact)
+
+    def cost(self) -> dict[str, float]:
+        rounds = [
+            (
+                self.run(self.program).seconds,
+                timeit(lambda: derive(self.program, self.inputs, self.profile), number=1),
+            )
+            for _ in range(TIMINGS)
+        ]
+        return dict(zip(("run", "derive"), map(min, zip(*rounds, strict=True)), strict=True))
+
+
+class Judging(Session):
+    """For each fault, a forked child goes on with the script, whose own check then decides."""
+
+    def __init__(self, profile: str, variations: int, faults: int) -> None:
+        super().__init__(Options(threads=1), listeners=())
+        self.settings = profile, variations, faults
+        self.is_first = True
+
+    def run(self, program: Program, given: Mapping[str, Any]) -> Run:
+        if not self.is_first:
+            return super().run(program, given)
+        self.is_first = False
+        profile, variations, faults = self.settings
+        trial = Trial(program, program.bind(given), profile)
+        counts: dict[str, Any] = trial.cost()
+        counts["alarms"] = sum(trial.rejects(trial.run(program, seed)) for seed in range(variations))
+        counts["free"] = sum(int(bounds.is_free.sum()) for bounds in trial.bounds.values())
+        for kind in KINDS:
+            texts = list(mutants(str(program), kind))
+            random.Random(0).shuffle(texts)
+            caught = counts[kind] = []
+            for text in texts[: 4 * faults]:
+                if len(caught) == faults or not trial.shows(run := trial.run(Program.parse(text))):
+                    continue
+                if (child := os.fork()) == 0:
+                    torch.set_num_threads(1)  # its threads do not survive a fork
+                    program.execute = lambda arrays, _, run=run: _replay(run, arrays)
+                    return super().run(program, given)
+                caught.append((trial.rejects(run), os.waitpid(child, 0)[1] != 0))
+        print(json.dumps(counts), file=sys.__stdout__, flush=True)
+        os._exit(0)
+
+
+def _replay(run: Run, arrays: Mapping[str, Array]) -> Run:
+    for name, output in run.outputs.items():
+        arrays[name][...] = output
+    return Run(run.program, {name: arrays[name] for name in run.outputs}, [], 0, {})
+
+
+def main() -> None:
+    profile, variations, faults, script = sys.argv[1:]
+    torch.manual_seed(0)
+    truetile.enable_standins()
+    sys.argv, sys.stdout = [script], sys.stderr
+    sys.path.insert(0, str(Path(script).parent))
+    with use_session(Judging(profile, int(variations), int(faults))):
+        runpy.run_path(script, run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

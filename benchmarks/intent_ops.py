@@ -94,7 +94,9 @@ def main() -> None:
     torch.manual_seed(0)
     print("| Op | truetile (ms) | torch (ms) | truetile / torch |\n|---|--:|--:|--:|")
     for name, *sides in cases():
-        rounds = [[timeit(side, timer=process_time, number=1) for side in sides] for _ in range(ROUNDS)]
+        rounds = [
+            [timeit(side, timer=process_time, number=1) for side in sides] for _ in range(ROUNDS)
+        ]
         ours, theirs = map(min, zip(*rounds, strict=True))
         print(
             f"| {name} | {ours * 1e3:.1f} | {theirs * 1e3:.1f} | {ours / theirs:.2f} |", flush=True

@@ -141,7 +141,8 @@ class Evaluator:
                 value = updated(self._subscript(target, container, key))
                 self._store(target, base, self.evaluate(base), key, value)
             case target:
-                self.assign(target, updated(self.evaluate(target)))
+                value = updated(self.evaluate(target))
+                self.assign(target, self.language.assigned(value, target))
 
     def _store(self, node: ast.expr, base: ast.Name, container: Any, key: Any, value: Any) -> None:
         self.at(node)

@@ -343,7 +343,9 @@ class Loops:
         earlier_warnings = len(stager.ir.warnings)
         while True:
             attempt = _Attempt(stager, statement, plan, carried)
+            stager.nesting += 1
             regions = stage(attempt)
+            stager.nesting -= 1
             yields = attempt.close(regions[-1])
             if yields is not None:
                 break

@@ -65,6 +65,10 @@ class Language(ABC):
         """A conditional expression whose test is known only at run time."""
         raise Invalid("the test of a conditional expression must be known at compile time")
 
+    def assigned(self, value: Any, expression: ast.expr) -> Any:
+        """What an assignment binds, given the value of its right side."""
+        return value
+
     @abstractmethod
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
         """Gives NotImplemented to have Python make the call."""

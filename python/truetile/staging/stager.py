@@ -31,6 +31,7 @@ class Stager(Evaluator):
         self.loops = Loops(self)
         self.frame = Frame(entry, {}, {}, entry.node, None, -1, ir.region)
         self.guards = 0  # how many constructs around this code may skip it at run time
+        self.nesting = 0  # how many run-time loops and branches are around this code
         self._depth = 0
         self._statements_left = MAX_STATEMENTS
 
@@ -124,11 +125,12 @@ class Stager(Evaluator):
                 self.frame.dropped = value
                 self.evaluate(value)
             case ast.Assign(targets, value):
-                result = self.evaluate(value)
+                result = self.language.assigned(self.evaluate(value), value)
                 for target in targets:
                     self.assign(target, result)
             case ast.AnnAssign(target, annotation, ast.expr() as value):
-                self.assign(target, self.language.annotate(self.evaluate(value), annotation))
+                result = self.language.annotate(self.evaluate(value), annotation)
+                self.assign(target, self.language.assigned(result, value))
             case ast.AugAssign():
                 self.augment(statement)
             case ast.If():
@@ -165,7 +167,9 @@ class Stager(Evaluator):
             condition = self.language.condition(test)
             if condition.constant is None or not self.language.drops_dead_branches:
                 self.guards += 1
+                self.nesting += 1
                 stage_branches(self, statement, condition)
+                self.nesting -= 1
                 self.guards -= 1
                 return
             test = condition.constant

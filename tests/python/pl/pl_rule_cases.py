@@ -64,6 +64,19 @@ F, ROW = tile("f"), "f[0:1, :]"
 EVEN = "mask_pattern=pl.tile.MaskPattern.P0101"
 
 ELEMENTS = {
+    "an index variable": Twins("k = 2\ny = pl.add(f, ?)", "k", "2", "INDEX variable"),
+    "a loop's index": Twins(
+        f"for k in pl.range(2):\n    y = pl.mul({tile('i')}, ?)",
+        "k",
+        "pl.cast(k, pl.INT32)",
+        "INDEX variable",
+    ),
+    "valid rows": Twins(
+        f"n = pl.read(i, [0, 0])\ny = pl.set_validshape({F}, ?, 64)",
+        "n",
+        "pl.cast(n, pl.INDEX)",
+        "counts in INDEX",
+    ),
     "sin": call("pl.sin(?)", "h", "f", "must be f32, not an f16"),
     "cos": call(f"pl.cos({tile('?')})", "h", "f", "must be f32"),
     "log": call("pl.log(?)", "b", "h", "must be f16 or f32"),
@@ -110,6 +123,7 @@ ELEMENTS = {
 }
 
 SHAPES = {
+    "gathered axis": call("pl.gather(f, dim=?, index=i)", "0", "1", "last axis only"),
     "concat": call("pl.concat(?, ?)", "batch", "f", "works on rank 2"),
     "random": call("pl.random(1, 2, 3, 4, 5, 6, [?])", "256", "1, 256", "works on rank 2"),
     "expand_clone": call("pl.expand_clone(?)", "f, out", "batch, batch", "works on rank 3"),
@@ -137,6 +151,10 @@ SHAPES = {
 }
 
 SCRATCH = {
+    "sel": Twins(
+        f"t = {F}\ny = pl.sel(pl.cmp(t, t), t, t?)", "", f", {scratch('1, 32', 'UINT8')}", "scratch"
+    ),
+    "precise rsqrt": call("pl.rsqrt(?, high_precision=True)", F, "f", "only for a tensor"),
     "missing": call(f"pl.row_sum({F}?)", "", f", {scratch()}", "needs a scratch tile"),
     "missing for columns": call(f"pl.col_argmax({F}?)", "", f", {scratch()}", "needs a scratch"),
     "for a tensor": call("pl.row_max(f?)", f", {scratch()}", "", "takes no scratch tile"),

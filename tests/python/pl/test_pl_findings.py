@@ -175,16 +175,16 @@ FAULTS = {
         """
         @pl.jit.incore
         def kernel(x: Matrix, out: pl.Out[Matrix]):
-            out[:, :] = pl.add(x, out[2:3, :])
+            out[:, :] = pl.col_expand_add(x, out[2:3, :])
         """,
         "pl.Out",
         "pl.InOut",
         """
         warning[out-should-be-inout]: out is declared Out, but the kernel uses what the caller put in it; it acts as InOut
-         --> kernel.py:3:27, task "kernel", block 0
+         --> kernel.py:3:38, task "kernel", block 0
           |
-        3 |     out[:, :] = pl.add(x, out[2:3, :])
-          |                           ^^^^^^^^^^^ reads out[2:3, 0:16]
+        3 |     out[:, :] = pl.col_expand_add(x, out[2:3, :])
+          |                                      ^^^^^^^^^^^ reads out[2:3, 0:16]
         note: out is declared at kernel.py:2:23
         help: declare out as InOut, or write it first
         """,

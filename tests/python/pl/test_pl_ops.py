@@ -267,7 +267,8 @@ CASES = {
     "cmp": value("pl.cmp(m, n, cmp_type=2)", (m < n).astype(np.int32)),
     "cmps": value("pl.cmps(order, 3, cmp_type=5)", (order >= 3).astype(np.int32)),
     "sel": value(
-        "pl.sel(pl.cmp(pl.load(a, [0, 0], [4, 8]), b, cmp_type=4), column + row, b)",
+        "pl.sel(pl.cmp(pl.load(a, [0, 0], [4, 8]), b, cmp_type=4), "
+        "pl.row_expand_add(pl.col_expand(a, row), column), b, pl.create_tile([1, 32], pl.UINT8))",
         np.where(a > b, column + row, b),
     ),
     "cast": value("pl.cast(a, pl.FP16, mode='rint')", a.astype(np.float16)),

@@ -59,3 +59,27 @@ def test_a_new_value_that_is_dropped(update):
     run = truetile.run(kernel, X, np.zeros_like(X))
     assert places(run) == [("lost-update", "warning", 5)]
     np.testing.assert_array_equal(run.outputs["out"], X + 1)
+
+
+@pytest.mark.parametrize(
+    ("expression", "problem"),
+    [
+        # The compiler emits an instruction for one shape.
+        ("pl.add(x, x[0:1, :])", "does not repeat"),
+        ("pl.mul(x[0:1, :], x)", "does not repeat"),
+        ("pl.cmp(x, x[:, 0:1])", "does not repeat"),
+        ("pl.add(pl.load(x, [0, 0], [4, 8]), pl.load(x, [0, 0], [4, 1]))", "does not repeat"),
+        # It emits one that repeats a column, and always gives that the matrix first.
+        ("pl.sub(x[:, 0:1], x)", "swaps the operands"),
+        ("pl.sub(x, x[:, 0:1])", None),
+        ("pl.mul(x[:, 0:1], x)", None),
+        ("pl.col_expand_add(x, x[0:1, :])", None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::truetile.KernelWarning")
+def test_a_broadcast_that_a_device_does_not_make(expression, problem):
+    x = np.ones((4, 8), np.float32)
+    found = truetile.run(core_kernel(f"out[:, :] = {expression}", "x"), x, x.copy()).findings
+    assert [(f.code, problem in f.message) for f in found] == [("device-differs", True)] * bool(
+        problem
+    )

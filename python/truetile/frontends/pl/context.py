@@ -28,6 +28,7 @@ class Core:
     blocks: Extent
     region: int
     group: Group
+    nesting: int  # the stager's, where the task starts
     events: set[int] = field(default_factory=set)  # those that pl.system.sync_set has set
     # The first line of each kind of store, by the function's call and the tensor.
     stores: dict[tuple[int, Value], dict[str, int]] = field(default_factory=dict)

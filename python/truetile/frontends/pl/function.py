@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from time import perf_counter
@@ -29,7 +30,7 @@ from truetile.frontends.pl.groups import SIDE_NAMES
 from truetile.frontends.pl.language import Pl
 from truetile.frontends.pl.members import side_by_setup, stage_member
 from truetile.frontends.pl.ranks import call_on_rank, save_windows
-from truetile.frontends.pl.scalars import is_number
+from truetile.frontends.pl.scalars import is_number, literal_dtype
 from truetile.frontends.pl.scales import with_layout, without_layout
 from truetile.frontends.pl.sinks import excuse_sinks, unreturned
 from truetile.frontends.pl.values import Extent, Scalar, Scales, Tensor, describe
@@ -201,10 +202,21 @@ class Function(Kernel, KernelFunction):
             raise Invalid(f"this call of {self.name} does not fit it: {error}") from None
         bound.apply_defaults()
         for name, value in bound.arguments.items():
-            declared = self._annotation(name) if is_number(value) else None
-            if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:
-                bound.arguments[name] = c.scalars.literal(value, ir_dtype(declared.items[0]))
+            if is_number(value) or isinstance(value, Scalar):
+                bound.arguments[name] = self._scalar_argument(c, name, value)
         return self._stage(c, bound.arguments)
+
+    def _scalar_argument(self, c: Context, name: str, value: Any) -> Any:
+        """Only in an inline function does the compiler know the caller's constants."""
+        if is_number(value):
+            declared = self._annotation(name)
+            if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:
+                value = c.scalars.written(value, ir_dtype(declared.items[0]))
+            elif not c.is_host and not isinstance(value, bool):
+                value = c.scalars.written(value, literal_dtype(value))
+        if isinstance(value, Scalar) and self.func_type is not FunctionType.Inline:
+            return replace(value, is_folded=False)
+        return value
 
     def _stage(
         self, c: Context, arguments: Mapping[str, Any], ambiguous: Mapping[str, Unavailable] = {}

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from truetile.arrays import is_tensor
@@ -14,10 +14,10 @@ from truetile.frontends.pl.ops.constructs import Cluster, Hint, OnChip, Range, W
 from truetile.frontends.pl.ops.lanes import PerLane, Split, stage_lanes
 from truetile.frontends.pl.ops.pipes import Popped, Untyped, as_declared
 from truetile.frontends.pl.ranks import stage_on_chip
-from truetile.frontends.pl.scalars import is_number
+from truetile.frontends.pl.scalars import is_number, literal_dtype
 from truetile.frontends.pl.scales import without_layout
 from truetile.frontends.pl.table import lower_op, op_name
-from truetile.frontends.pl.values import Tensor, Tile, describe
+from truetile.frontends.pl.values import Scalar, Tensor, Tile, describe
 from truetile.staging.emitter import Value
 from truetile.staging.expressions import holds_symbolic, run_python
 from truetile.staging.jumps import had_jumps
@@ -40,6 +40,12 @@ class _BindDynamic:
         extent = lower_op(c, "dim", [self.tensor, axis], {})
         if isinstance(dimension, DynVar):  # or else the name has its extent already
             c.dimensions[dimension.name] = extent
+
+
+def _reads_shape(expression: ast.expr) -> bool:
+    """Upstream writes the extents from `x.shape` or `x.shape[0]` in place of their names."""
+    whole = expression.value if isinstance(expression, ast.Subscript) else expression
+    return isinstance(whole, ast.Attribute) and whole.attr == "shape"
 
 
 class Pl(Language):
@@ -119,8 +125,30 @@ class Pl(Language):
         if is_number(value):
             declared = self._c.stager.evaluate(annotation)
             if isinstance(declared, Annotation) and declared.kind == "Scalar" and declared.items:
-                return self._c.scalars.literal(value, ir_dtype(declared.items[0]))
+                return self._c.scalars.written(value, ir_dtype(declared.items[0]))
         return value
+
+    def assigned(self, value: Any, expression: ast.expr) -> Any:
+        """A name holds one of the language's scalars, and never a Python number."""
+        return value if self._c.is_host or _reads_shape(expression) else self._variable(value)
+
+    def _variable(self, value: Any) -> Any:
+        c = self._c
+        if type(value) in (list, tuple):
+            return type(value)(map(self._variable, value))
+        if is_number(value) and not isinstance(value, bool):
+            value = c.scalars.written(value, literal_dtype(value))
+        if not isinstance(value, Scalar):
+            return value
+        # The compiler replaces a name by its constant only outside run-time loops and branches.
+        is_outermost = c.stager.nesting == (c.core.nesting if c.core else 0)
+        return replace(value, is_folded=value.is_folded and is_outermost, is_literal=False)
+
+    def choose(self, condition: Symbolic, if_true: Any, if_false: Any) -> Any:
+        holds = self.condition(condition).constant
+        if holds is None:
+            return super().choose(condition, if_true, if_false)
+        return if_true if holds else if_false
 
     def condition(self, value: Any) -> Value:
         return self._c.scalars.truth(value)

@@ -9,6 +9,7 @@ from truetile.frontends.pl.rules.loops import check_loop, has_more_trips
 from truetile.frontends.pl.table import op_name
 from truetile.frontends.pl.values import Scalar, indices
 from truetile.staging.emitter import Value
+from truetile.staging.jumps import had_jumps
 from truetile.staging.language import Unavailable
 from truetile.staging.liveness import Names
 from truetile.staging.refusal import Invalid
@@ -64,10 +65,19 @@ class _Carries:
             )
 
 
+def _is_copied(c: Context, loop: Range) -> bool:
+    """Whether the compiler unrolls it unasked: a loop of one trip, or a short pipeline."""
+    if c.is_host or not has_more_trips(loop, 0):
+        return False
+    return not has_more_trips(loop, 2 * loop.stages - 1 if c.core else 1)
+
+
 def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
     stager = c.stager
     check_loop(c, statement, loop)
-    if loop.kind == "unroll":
+    is_copied = _is_copied(c, loop)
+    is_plain = loop.init_values is None and not had_jumps(statement)
+    if loop.kind == "unroll" or (is_copied and is_plain and not has_more_trips(loop, 1)):
         start, stop, step = c.scalars.static_shape(loop.bounds)
         if step == 0:
             raise Invalid("this loop's step is 0")
@@ -87,8 +97,10 @@ def stage_range(c: Context, statement: ast.For, loop: Range) -> None:
     def body(index: Value) -> None:
         if c.world and all(isinstance(bound, int) for bound in loop.bounds) and loop.bounds[2]:
             c.world.trips[index] = range(*c.scalars.static_shape(loop.bounds))
-        stager.assign(counter, Scalar(index))
+        stager.assign(counter, Scalar(index, is_folded=is_copied))
+        stager.nesting -= is_copied
         (carries.stage_body if carries else stager.block)(statement.body)
+        stager.nesting += is_copied
 
     may_be_empty = not has_more_trips(loop, 0)
     stager.guards += may_be_empty

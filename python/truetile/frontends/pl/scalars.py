@@ -64,8 +64,12 @@ def dtype_of(value: Any) -> str | None:
 
 
 def _are_folded(*operands: Any) -> bool:
-    scalars = [value for value in operands if not isinstance(value, Integral)]
-    return bool(scalars) and all(isinstance(value, Scalar) and value.is_folded for value in scalars)
+    """Operands of two dtypes get a cast, which the compiler leaves to the device."""
+    kinds = {"index" if dtype == "i64" else dtype for dtype in map(dtype_of, operands)}
+    return len(kinds) == 1 and all(
+        value.is_folded if isinstance(value, Scalar) else isinstance(value, Integral)
+        for value in operands
+    )
 
 
 def wider(a: str, b: str) -> str:
@@ -95,6 +99,11 @@ class Scalars:
     def literal(self, number: Any, dtype: str) -> Scalar:
         plain = int(number) if isinstance(number, Integral) else float(number)
         return Scalar(self._ir.constant(dtype, plain))
+
+    def written(self, number: Any, dtype: str) -> Scalar:
+        """A constant that the kernel's source gives."""
+        value = self.literal(number, dtype).value
+        return Scalar(value, is_folded=dtype in dtypes.INTEGERS, is_literal=True)
 
     def of(self, value: Any) -> Scalar:
         if isinstance(value, Scalar):
@@ -135,24 +144,34 @@ class Scalars:
 
     def binary(self, op: str, left: Any, right: Any) -> Scalar:
         a, b = self._promote(left, right)
+        is_folded = _are_folded(left, right)
         if op == "div" and a.dtype not in dtypes.FLOATS:
-            raise Unsupported(
-                "/ on integer scalars is not implemented", "use //, or cast to a float"
-            )
+            if self.floors:
+                raise Unsupported(
+                    "/ on integer scalars is not implemented in host code",
+                    "use //, or cast to a float",
+                )
+            op, is_folded = "div.trunc", False  # the compiler always leaves this to the device
         result = self._ir.op(op, a.value, b.value)
         if a.dtype in dtypes.FLOATS or result.constant is not None:
-            return Scalar(result, is_folded=_are_folded(left, right))
+            return Scalar(result, is_folded=is_folded)
         operands = self._polynomial(a), self._polynomial(b)
         # Narrower integers wrap at another width.
         if op in ("add", "sub", "mul") and a.dtype in ("index", "i64"):
             polynomial = _combine(op, *operands)
             if len(polynomial) <= self._MAX_TERMS:
-                return Scalar(result, polynomial)
+                return Scalar(result, polynomial, is_folded=is_folded)
         left_terms, right_terms = (frozenset(p.items()) for p in operands)
-        return Scalar(result, self._unknown((op, a.dtype, left_terms, right_terms)))
+        unknown = self._unknown((op, a.dtype, left_terms, right_terms))
+        return Scalar(result, unknown, is_folded=is_folded)
 
     def operator(self, operator: ast.AST, *operands: Any) -> Scalar:
         kind: Any = type(operator)
+        if kind is ast.FloorDiv and not self.floors and dtypes.FLOATS & {*map(dtype_of, operands)}:
+            raise Unsupported(
+                "upstream compiles // on float scalars to a division that is not rounded",
+                "use /, and pl.cast the quotient to an integer",
+            )
         if kind in _BINARY:
             name, floors = _BINARY[kind], self.floors or _are_folded(*operands)
             return self.binary(name.replace("trunc", "floor") if floors else name, *operands)
@@ -202,7 +221,8 @@ class Scalars:
         if not all(isinstance(extent, int) for extent in shape):
             raise Invalid(
                 "this size must be known at compile time",
-                "take a window of a fixed size, and give it a valid_shape",
+                "take a window of a fixed size, and give it a valid_shape; "
+                "if both ends use one pl.read, name its result first",
             )
         return tuple(extent for extent in shape if isinstance(extent, int))
 

@@ -57,7 +57,7 @@ def launch(c: Context, task: Task, body: Callable[[Callable[[Any], Any]], None])
             if cores:
                 group.core = c.scalars.binary("rem.trunc", block, cores).value
                 block = c.scalars.binary("div.trunc", block, cores)
-            c.core = Core(block, task.blocks, region, group)
+            c.core = Core(block, task.blocks, region, group, c.stager.nesting)
             body(export)
         c.core, ir.location = None, location
         return region

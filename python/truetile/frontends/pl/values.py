@@ -33,9 +33,11 @@ class Scalar(Symbolic):
     value: Value
     polynomial: Polynomial | None = field(default=None, compare=False)
     is_task: bool = False  # a task's id, which None may stand in for on another path
-    # An unrolled loop's index, or arithmetic on such and on literals. The compiler computes these
-    # itself, and then // and % floor.
+    # An integer that the compiler replaces by its value, such as an unrolled loop's index. It does
+    # the arithmetic on these itself, and then // and % floor.
     is_folded: bool = field(default=False, compare=False)
+    # A constant that is written where it is used, and not read from a variable.
+    is_literal: bool = field(default=False, compare=False)
 
     @property
     def dtype(self) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 from truetile import dtypes
 from truetile.frontends.pl.annotations import from_code, ir_dtype
 from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.scalars import dtype_of
+from truetile.frontends.pl.scalars import dtype_of, is_number
 from truetile.frontends.pl.table import op
-from truetile.frontends.pl.values import Scalar, Tile, require_whole_bytes
+from truetile.frontends.pl.values import Scalar, Tile, describe, require_whole_bytes
 from truetile.staging.refusal import Invalid
 
 # In the order of their numbers.
@@ -54,4 +54,6 @@ def _cast(c: Context, x: Any, target_type: Any, mode: Any = "round") -> Scalar |
 def _const(c: Context, value: Any, dtype: Any) -> Scalar:
     if isinstance(value, Scalar):
         raise Invalid("pl.const needs a number known at compile time")
-    return c.scalars.element(value, ir_dtype(dtype))
+    if is_number(value):
+        return c.scalars.written(value, ir_dtype(dtype))
+    raise Invalid(f"pl.const needs a number, not {describe(value)}")

@@ -24,6 +24,8 @@ def paired(c: Context, lhs: Any, rhs: Any) -> tuple[Tile, Value]:
             rhs = int(number)  # a whole constant is the same however a device converts it
         if isinstance(rhs, float) and a.dtype not in dtypes.FLOATS:
             raise Unsupported(f"a float literal meets {describe(a)}", "cast the tile to a float")
+        if isinstance(rhs, Scalar) and rhs.dtype in dtypes.INTEGERS and a.dtype in dtypes.FLOATS:
+            rhs = c.scalars.cast(rhs, a.dtype)
         return a, c.splat(rhs, a.dtype, a.shape)
     b = c.tile(rhs)
     if a.dtype != b.dtype:

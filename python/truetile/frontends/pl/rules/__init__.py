@@ -3,7 +3,17 @@
 Importing this fills the rule table.
 """
 
-from truetile.frontends.pl.rules import buffers, elements, levels, scratch, shapes, stores
+from truetile.frontends.pl.rules import buffers, elements, levels, operands, scratch, shapes, stores
 from truetile.frontends.pl.rules.table import RULES, check_rules
 
-__all__ = ["RULES", "buffers", "check_rules", "elements", "levels", "scratch", "shapes", "stores"]
+__all__ = [
+    "RULES",
+    "buffers",
+    "check_rules",
+    "elements",
+    "levels",
+    "operands",
+    "scratch",
+    "shapes",
+    "stores",
+]

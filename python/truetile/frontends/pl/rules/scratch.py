@@ -29,6 +29,23 @@ def _is_given(c: Context, call: Call) -> None:
         raise _refusal(call, "needs a scratch tile")
 
 
+@rule(["sel"])
+def _is_given_to_select(c: Context, call: Call) -> None:
+    if _scratch(call) is None:
+        raise Invalid(
+            f"pl.{call.name} needs a scratch tile", "give it pl.create_tile([1, 32], pl.UINT8)"
+        )
+
+
+@rule(["rsqrt"])
+def _sets_the_precision(c: Context, call: Call) -> None:
+    if call.is_on_tiles and c.scalars.flag(call.arguments.get("high_precision")):
+        raise Invalid(
+            f"pl.{call.name} takes high_precision only for a tensor",
+            "for the precise form, give pl.tile.rsqrt a scratch tile",
+        )
+
+
 @rule([*REDUCTIONS, *ARG_REDUCTIONS, "xor", "xors", "row_expand_add"])
 def _is_for_tiles(c: Context, call: Call) -> None:
     if _scratch(call) is not None and not call.is_on_tiles:

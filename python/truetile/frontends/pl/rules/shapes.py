@@ -1,9 +1,9 @@
 """The shapes that ops take."""
 
 from truetile.frontends.pl.context import Context
-from truetile.frontends.pl.rules.families import BITWISE, EXPANDING
+from truetile.frontends.pl.rules.families import ARITHMETIC, BITWISE, EXPANDING
 from truetile.frontends.pl.rules.table import Call, rule
-from truetile.frontends.pl.values import Extents, describe, show
+from truetile.frontends.pl.values import Extents, Tensor, Tile, describe, show
 from truetile.staging.refusal import Invalid
 
 _MERGE_UNIT = 64
@@ -53,6 +53,45 @@ def _tiles_of_one_shape(c: Context, call: Call) -> None:
                 f"pl.{call.name} needs one valid shape, not {show(a.valid)} and {show(b.valid)}",
                 "give both the same with pl.set_validshape",
             )
+
+
+def _is_too_small(operand: Tensor | Tile, valid: Extents) -> bool:
+    """Whether it must be repeated to cover this valid shape."""
+    shape = (1,) * (len(valid) - len(operand.shape)) + operand.shape
+    return any(own == 1 and needed not in (0, 1) for own, needed in zip(shape, valid, strict=True))
+
+
+@rule([*ARITHMETIC, *BITWISE, "cmp", "sel"])
+def _broadcast(c: Context, call: Call) -> None:
+    """The compiler repeats only a column, and only in the four basic ops on tensors of rank 2."""
+    a, b = call.arguments["lhs"], call.arguments["rhs"]
+    if not isinstance(a, Tensor | Tile) or not isinstance(b, Tensor | Tile) or a.shape == b.shape:
+        return
+    name = call.name.rpartition(".")[2]
+    larger = max(a, b, key=lambda x: (len(x.shape), -x.shape.count(1)))
+    # A mask has another shape than what was compared.
+    valid = (larger if name == "cmp" and call.is_on_tiles else call.result).valid
+    small = next((x for x in (b, a) if _is_too_small(x, valid)), None)
+    if small is None:
+        return
+    other = a if small is b else b
+    is_column = len(other.shape) == 2 and small.shape == (other.shape[0], 1)
+    problem = f"a device does not repeat {describe(small)} to fit {describe(other)}"
+    if is_column and not call.is_on_tiles:
+        if name in ("add", "mul") or (name in ("sub", "div") and small is b):
+            return
+        if name == "sub":
+            problem = "upstream swaps the operands when a matrix is subtracted from a column"
+    c.stager.warn(
+        "device-differs", problem, "repeat the smaller one with pl.row_expand or pl.col_expand"
+    )
+
+
+@rule(["gather"])
+def _gathered_axis(c: Context, call: Call) -> None:
+    axis = call.arguments.get("dim")
+    if axis is not None and len(call.result.shape) == 2 and c.scalars.static(axis) % 2 == 0:
+        raise Invalid("pl.gather of rank 2 reads along the last axis only", "transpose the data")
 
 
 @rule(name for name in [*EXPANDING, "row_expand"] if name.startswith("row"))

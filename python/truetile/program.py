@@ -152,9 +152,23 @@ class Program:
         ]
         # The function may keep its arguments, and the lent memory is gone once this returns.
         arrays = [array.copy() for array in lent]
-        function(*arrays)
+        returned = function(*arrays)
+        if name not in self.host_functions and not _is_among(returned, arrays):
+            raise InputError(
+                f"the Python function for {name} returns a result, which would be lost; "
+                "have it fill its outputs in place, as in out[...] = result"
+            )
         for array, result in zip(lent, arrays, strict=True):
             array[...] = result
+
+
+def _is_among(returned: object, arguments: list[Array]) -> bool:
+    """Whether a function returned nothing but its own arguments, or views of them."""
+    if isinstance(returned, list | tuple):
+        return all(_is_among(item, arguments) for item in returned)
+    if isinstance(returned, np.ndarray):
+        return any(returned is own or np.may_share_memory(returned, own) for own in arguments)
+    return returned is None
 
 
 def _require_writable(parameter: Parameter, array: Array) -> None:

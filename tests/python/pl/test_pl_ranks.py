@@ -330,3 +330,56 @@ def test_an_external_function_s_exception_reaches_the_caller(with_external):
     truetile.register_external("scale", lambda x, by, y: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         with_external(X[0], np.ones((3, 2), np.float32))
+
+
+@pytest.mark.parametrize("function", [lambda x, by, y: x * by, lambda x, by, y: (y, x * by)])
+def test_an_external_function_cannot_return_its_result(with_external, function):
+    truetile.register_external("scale", function)
+    with pytest.raises(truetile.InputError, match="fill its outputs in place"):
+        with_external(X[0], np.ones((3, 2), np.float32))
+
+
+def test_an_external_function_may_return_its_output(with_external):
+    truetile.register_external("scale", lambda x, by, y: np.multiply(x, by, out=y))
+    out = np.ones((3, 2), np.float32)
+    with_external(X[0], out)
+    np.testing.assert_array_equal(out, -3 * X[0][:, 1:3])
+
+
+@pytest.mark.parametrize(
+    ("first", "others"),
+    [
+        ("allreduce(data, flag)", "broadcast(data, flag, root=0)"),
+        ("barrier(flag)", "allreduce(data, flag)"),
+        ("allreduce(data, flag)", "allreduce(data, flag, op=pld.ReduceOp.Max)"),
+        ("broadcast(data, flag, root=0)", "broadcast(data, flag, root=me)"),
+    ],
+)
+def test_ranks_must_be_in_the_same_collective(first, others):
+    body = f"if me == 0:\n    pld.tensor.{first}\nelse:\n    pld.tensor.{others}"
+    finding = failure(host_kernel(in_task(f"{body}\nout[:, :] = data[:, :]")), X, np.zeros_like(X))
+    assert finding.code == "invalid-kernel"
+    assert "different collective" in finding.message
+
+
+_IN_BLOCKS = """
+with pl.at(CORE):
+    data[:, :] = x[:, :]
+for block in pl.spmd(2):
+    if block {}:
+        pld.tensor.allreduce(data, flag)
+with pl.at(CORE):
+    out[:, :] = data[:, :]
+"""
+
+
+def test_only_one_block_can_call_a_collective():
+    out = np.zeros_like(X)
+    assert "several blocks" in failure(host_kernel(_IN_BLOCKS.format(">= 0")), X, out).message
+    host_kernel(_IN_BLOCKS.format("== 1"))(X, out, config=CONFIG)
+    np.testing.assert_array_equal(out, np.broadcast_to(X.sum(axis=0), X.shape))
+
+
+def test_only_host_code_can_leave_out_the_signal():
+    finding = failure(host_kernel(in_task("pld.tensor.allreduce(data)")), X, np.zeros_like(X))
+    assert finding.message == "outside host code, allreduce needs a signal"

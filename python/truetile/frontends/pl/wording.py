@@ -18,12 +18,32 @@ class Wait:
     advice: str
 
 
+@dataclass(frozen=True)
+class Misuse:
+    """A rule that is checked during the run, by an index into a tile that has this name."""
+
+    name: str
+    message: str
+    advice: str
+
+
 @dataclass
 class Wording:
     cores: dict[str, list[str]] = field(default_factory=dict)  # their names, by the task's
     waits: dict[Location | None, Wait] = field(default_factory=dict)
+    misuses: set[tuple[Location | None, Misuse]] = field(default_factory=set)
 
     def restate(self, finding: Finding) -> Finding:
+        for location, misuse in self.misuses if finding.code == "out-of-bounds" else ():
+            if location == finding.location and misuse.name in str(finding):
+                finding = replace(
+                    finding,
+                    code="invalid-kernel",
+                    message=misuse.message,
+                    label="",
+                    notes=(),
+                    help=misuse.advice,
+                )
         notes = tuple(self._note(note, finding) for note in finding.notes)
         if finding.task not in self.cores or finding.block is None:
             return replace(finding, notes=notes)

@@ -11,29 +11,63 @@ from truetile.frontends.pl.ops.memory import assemble, read, window
 from truetile.frontends.pl.ranks import Window, dispatch
 from truetile.frontends.pl.table import op
 from truetile.frontends.pl.tasks import Task, launch
-from truetile.frontends.pl.values import Extent, Tensor, Tile, describe
+from truetile.frontends.pl.values import Extent, Scalar, Tensor, Tile, describe
+from truetile.frontends.pl.wording import Misuse
 from truetile.staging.refusal import Invalid
 
 _COMBINERS = {"Sum": "sum", "Max": "max", "Min": "min", "Prod": "product"}
+_NAMES = (
+    "barrier",
+    "allreduce",
+    "reduce_scatter",
+    "broadcast",
+    "allgather",
+    "all_to_all",
+    "all_to_all_v",
+)
+_TAG_UNIT = 2**16  # a signal's bits from this one up say which collective a rank is in
+
+_MISMATCH = Misuse(
+    "_same_collective",
+    "another rank is in a different collective, or has another `op` or `root`",
+    "have every rank call the same collectives on a signal, in the same order",
+)
+_SEVERAL_BLOCKS = Misuse(
+    "_one_block",
+    "several blocks of one task call this collective, and a rank takes part only once",
+    "call it in a task of one block, or from orchestration",
+)
 
 
 def _collective(
-    c: Context, name: str, body: Callable[..., None], signal: Any, target: Any, *others: Any
+    c: Context,
+    name: str,
+    body: Callable[..., None],
+    signal: Any,
+    target: Any,
+    *others: Any,
+    setting: Any = 0,
 ) -> Any:
     """Stages `body(meet, target, *others)` as core code, where `meet` is a barrier. The host has
-    each rank of the target's group do it."""
+    each rank of the target's group do it. The ranks must agree on the integer `setting`."""
 
     def task(own_signal: Any, *local: Any) -> None:
         counts = {x.peers.count for x in (own_signal, *local) if isinstance(x, Tensor) and x.peers}
         if len(counts) > 1:
             raise Invalid("these windows are not given to the same ranks")
-        stage = partial(body, partial(_meet, c, own_signal), *local)
+        stage = partial(body, partial(_meet, c, own_signal, name, setting), *local)
         if c.core:
+            _require_one_block(c)
             stage()
         else:
             launch(c, Task(1, name, []), lambda export: stage())
 
     if not c.is_host:
+        if signal is None:
+            raise Invalid(
+                f"outside host code, {name} needs a signal",
+                "pass an INT32 window of [ranks, 1] as the second argument",
+            )
         task(signal, target, *others)
         return target
     if not isinstance(target, Window):
@@ -51,14 +85,49 @@ def _corner(tensor: Tensor, first: Extent = 0) -> list[Extent]:
     return [first, *[0] * (len(tensor.shape) - 1)]
 
 
-def _meet(c: Context, signal: Any) -> None:
-    """Each rank gives every rank a credit and takes one from each, so the signal ends as it was."""
-    peers = peers_of(c, signal)
-    for peer in range(peers.count):
-        notify(c, signal, peer, _corner(signal, peers.rank), 1, op=NotifyOp.AtomicAdd)
-    for peer in range(peers.count):
-        wait(c, signal, _corner(signal, peer), 1, cmp=WaitCmp.Ge)
-        notify(c, signal, peers.rank, _corner(signal, peer), -1, op=NotifyOp.AtomicAdd)
+def _require_zero(c: Context, number: Scalar, misuse: Misuse) -> None:
+    c.wording.misuses.add((c.stager.frame.location(), misuse))
+    only_zero = c.ir.op("iota", dtype="index", shape=(1,), axis=0)
+    c.ir.name(only_zero, misuse.name)
+    c.ir.op("element", only_zero, [c.scalars.cast(number, "index").value])
+
+
+def _require_one_block(c: Context) -> None:
+    """A branch may keep the other blocks out, so this is checked during the run."""
+    core, binary = c.require_core(), c.scalars.binary
+    if core.blocks == 1:
+        return
+    with c.ir.inside(core.group.outside):
+        cell = c.ir.op("alloc", [1], 0, dtype="index")  # 1 more than the block that has come
+    earlier, own = Scalar(c.ir.op("load.scalar", cell, [0])), binary("add", core.block, 1)
+    _require_zero(c, binary("mul", earlier, binary("sub", earlier, own)), _SEVERAL_BLOCKS)
+    c.ir.emit("store.signal", cell, own.value, [0], update="replace")
+
+
+def _meet(c: Context, signal: Any, name: str, setting: Any) -> None:
+    """In each of two rounds, a rank gives every rank a credit and takes one from each, so the
+    signal ends as it was. The first credit says what the rank is doing. The second keeps a rank
+    from sending its next tag before this one has been read."""
+    peers, binary = peers_of(c, signal), c.scalars.binary
+    if signal.dtype != "i32":
+        raise Invalid(f"the signal of a collective must be INT32, not {describe(signal)}")
+    choice = binary("mul", binary("and", c.scalars.extent(setting), 2**10 - 1), len(_NAMES))
+    tag = binary("add", choice, _NAMES.index(name) + 1)
+    for unit, count in ((_TAG_UNIT, tag), (1, 1)):
+        credit = binary("mul", count, unit)
+        for peer in range(peers.count):
+            notify(c, signal, peer, _corner(signal, peers.rank), credit, op=NotifyOp.AtomicAdd)
+        for peer in range(peers.count):
+            cell = _corner(signal, peer)
+            wait(c, signal, cell, unit, cmp=WaitCmp.Ge)
+            if unit == _TAG_UNIT:
+                given = binary("div.trunc", read(c, signal, cell), unit)
+                _require_zero(c, binary("sub", given, tag), _MISMATCH)
+            notify(c, signal, peers.rank, cell, binary("sub", 0, credit), op=NotifyOp.AtomicAdd)
+
+
+def _number_of(how: Any) -> int:
+    return list(_COMBINERS).index(member_name(how, ReduceOp))
 
 
 def _combined(c: Context, target: Tensor, how: Any, first_row: Extent, rows: Extent) -> Tile:
@@ -99,7 +168,7 @@ def _allreduce(
     def body(meet: Callable[[], None], data: Any) -> None:
         _replace_rows(c, meet, data, 0, lambda: _combined(c, data, op, 0, c.tensor(data).shape[0]))
 
-    return _collective(c, "allreduce", body, signal, target)
+    return _collective(c, "allreduce", body, signal, target, setting=_number_of(op))
 
 
 @op("distributed.tensor.reduce_scatter")
@@ -108,7 +177,7 @@ def _reduce_scatter(c: Context, target: Any, signal: Any, *, op: Any = ReduceOp.
         rank = peers_of(c, data).rank
         _replace_rows(c, meet, data, rank, lambda: _combined(c, data, op, rank, 1))
 
-    return _collective(c, "reduce_scatter", body, signal, target)
+    return _collective(c, "reduce_scatter", body, signal, target, setting=_number_of(op))
 
 
 @op("distributed.tensor.broadcast")
@@ -116,7 +185,7 @@ def _broadcast(c: Context, target: Any, signal: Any, *, root: Any) -> Any:
     def body(meet: Callable[[], None], data: Any) -> None:
         _replace_rows(c, meet, data, 0, lambda: c.tile(of_peer(c, data, root)))
 
-    return _collective(c, "broadcast", body, signal, target)
+    return _collective(c, "broadcast", body, signal, target, setting=root)
 
 
 def _share(c: Context, data: Any, ranks: int) -> int:

@@ -70,17 +70,18 @@ std::optional<int64_t> Stream::Submit(Launch& launch) {
   if (launch.body->is_dispatch) {
     if (!jobs_.empty()) return std::nullopt;
     ranks_->emplace_back(crew_, effects_, std::move(launch));
-  } else if (std::exchange(is_looking_ahead_, false)) {
-    AddJob(std::move(launch));
-  } else if (launch.blocks == 0) {
+    return next_task_id_++;
+  }
+  const bool is_wanted_now = std::exchange(is_looking_ahead_, false);
+  if (!is_wanted_now && launch.blocks == 0) {
     // It only passes on its dependencies, which matter once an earlier task can be overtaken.
     if (!jobs_.empty() && jobs_.begin()->second.launches[0].body->may_wait) return std::nullopt;
-  } else if (Joins(launch)) {
+  } else if (!is_wanted_now && Joins(launch)) {
     jobs_.begin()->second.launches.push_back(std::move(launch));
-  } else if (IsBusy()) {
-    return std::nullopt;
-  } else {
+  } else if (is_wanted_now || !IsBusy()) {
     AddJob(std::move(launch));
+  } else {
+    return std::nullopt;
   }
   return next_task_id_++;
 }

@@ -87,8 +87,8 @@ bool UpdateSuitsOperands(const OpTypes& op) {
   const auto update = op.op.get<Update>("update");
   const bool is_bitwise = update >= Update::kAnd && update <= Update::kXor;
   const bool is_arithmetic = update >= Update::kAdd && update <= Update::kMin;
-  return update != Update::kUnique && !(is_bitwise && IsFloat(op.type(0).dtype)) &&
-         !(is_arithmetic && op.type(0).dtype == DType::kBool);
+  if (is_bitwise) return !IsFloat(op.type(0).dtype);
+  return is_arithmetic ? op.type(0).dtype != DType::kBool : update != Update::kUnique;
 }
 
 OpDef Atomic() {

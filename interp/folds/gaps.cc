@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "interp/tiles/origins.h"
 #include "interp/tiles/sheets.h"
@@ -11,6 +12,8 @@ namespace truetile::interp {
 namespace {
 
 constexpr double kNotClose = std::numeric_limits<double>::infinity();
+// Far above what a long sum in f64 loses, and far below what f32 can show.
+constexpr double kDoubleNoise = 0x1p-36;
 
 double Number(DType dtype, const std::byte* address) {
   if (dtype == DType::kF32) return *reinterpret_cast<const float*>(address);
@@ -56,7 +59,7 @@ Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources) {
   for (const Tile& source : sources) {
     if (IsFloat(source.values.dtype)) scale = std::max(scale, TypicalMagnitude(source.values));
   }
-  return {std::ldexp(1.0, -static_cast<int>(kShareOfBits * precision)), scale * 0x1p-36};
+  return {std::ldexp(1.0, -static_cast<int>(kShareOfBits * precision)), scale * kDoubleNoise};
 }
 
 std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack) {
@@ -83,6 +86,38 @@ std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& 
     });
   }
   return gaps;
+}
+
+std::vector<Gap> LastingGaps(const std::vector<Gap>& narrow, std::vector<Gap> wide) {
+  constexpr double kMostShrinking = 1024;
+  const auto place = [](const Gap& gap) { return std::pair(gap.component, gap.element); };
+  std::erase_if(wide, [&](const Gap& gap) {
+    const auto same = std::ranges::lower_bound(narrow, place(gap), {}, place);
+    return same == narrow.end() || place(*same) != place(gap) ||
+           gap.size * kMostShrinking < same->size;
+  });
+  return wide;
+}
+
+void Nudge(const Values& values, int steps) {
+  // Each element has a share of its own, or terms that cancel would still do so.
+  std::mt19937 shares;  // NOLINT(bugprone-random-generator-seed): every run must be the same
+  for (const Tile& tile : values) {
+    if (steps == 0 || tile.values.dtype != DType::kF64) continue;
+    ForEachElement<1>({&tile.values}, [&](std::byte* element) {
+      const double share = static_cast<double>(shares()) * 0x1p-32 * kDoubleNoise;
+      *reinterpret_cast<double*>(element) *= 1 - (steps * share);
+    });
+  }
+}
+
+bool MovesAcross(const Gap& gap, const Values& from, const Values& to) {
+  const Plane& a = from[gap.component].values;
+  const Plane& b = to[gap.component].values;
+  if (!IsFloat(a.dtype) || a.shape != b.shape || gap.element >= a.shape.Count()) return false;
+  const Dims at = Unflatten(gap.element, a.shape);
+  const double moved = std::abs(Number(a.dtype, a.Address(at)) - Number(b.dtype, b.Address(at)));
+  return std::isfinite(moved) && moved >= gap.size;
 }
 
 }  // namespace truetile::interp

@@ -25,4 +25,13 @@ Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources);
 // In order. Undefined elements, the sign of zero and the payload of a NaN make no gap.
 std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack);
 
+// Those gaps of an f64 twin that the program has too. Rounding's all but close, and a fault's stay.
+std::vector<Gap> LastingGaps(const std::vector<Gap>& narrow, std::vector<Gap> wide);
+
+// Changes each f64 element in place, by a share of itself that only cancellation can make matter.
+void Nudge(const Values& values, int steps);
+
+// Whether the gap's element differs between two results by as much as the gap.
+bool MovesAcross(const Gap& gap, const Values& from, const Values& to);
+
 }  // namespace truetile::interp

@@ -121,9 +121,16 @@ class Examiner {
     return law.scope == Scope::kEveryFold || algebra_.has_state();
   }
 
-  bool SeemsBroken(const Law& law, const Piece& window) {
-    const Sides sides = law.evaluate(algebra_, Cut(window, law.pieces));
-    return !FindGaps(sides.left, sides.right, slack_).empty();
+  // The cuts that every run tries. One cut of the whole hides a fault that needs the greater value
+  // on a certain side, as a missing rescale does. A run of neighbours hides it only if sorted.
+  bool FailsSample(const Law& law) {
+    constexpr int64_t kPairsAtEachEnd = 4;
+    const int64_t pairs = law.subject == Subject::kOutput ? 0 : algebra_.whole().size() - 1;
+    for (int64_t i = 0; i < pairs; ++i) {
+      if (i == kPairsAtEachEnd) i = std::max(i, pairs - kPairsAtEachEnd);
+      if (Try(law, Cut({i, i + 2}, 2))) return true;
+    }
+    return Try(law, Cut(algebra_.whole(), 2)).has_value();
   }
 
   // Tries windows of 1, 2, 3, 5, 9, ... elements and then the whole, the short ones everywhere.
@@ -133,7 +140,8 @@ class Examiner {
       for (const Law* const law : laws) {
         for (int64_t begin = 0; size >= law->pieces && begin + size <= length;
              begin += size <= 3 ? 1 : size) {
-          Try(*law, Cut({begin, begin + size}, law->pieces));
+          if (auto finding = Try(*law, Cut({begin, begin + size}, law->pieces)))
+            task_.Fail(instr_, std::move(*finding));
         }
       }
       if (size >= length) return;
@@ -141,30 +149,40 @@ class Examiner {
   }
 
  private:
-  void Try(const Law& law, const Pieces& pieces) {
-    const Sides sides = law.evaluate(algebra_, pieces);
-    const std::vector<Gap> gaps = FindGaps(sides.left, sides.right, slack_);
-    if (gaps.empty()) return;
-    // A gap that rounding made all but closes in f64, and a fault's stays.
-    constexpr double kMostShrinking = 1024;
-    const auto place = [](const Gap& gap) { return std::pair(gap.component, gap.element); };
-    for (const Gap& wide : WideGaps(law, pieces)) {
-      const auto narrow = std::ranges::lower_bound(gaps, place(wide), {}, place);
-      if (narrow != gaps.end() && place(*narrow) == place(wide) &&
-          wide.size * kMostShrinking >= narrow->size) {
-        task_.Fail(instr_, Describe(law, pieces, sides, *narrow));
-      }
+  // The law's sides in an f64 twin, whose data is nudged by this many steps.
+  std::optional<Sides> WideSides(const Law& law, const Pieces& pieces, int steps) {
+    std::optional<Algebra>& twin = twins_[steps];
+    if (!twin) {
+      twin.emplace(instr_, task_, task_.program().Widened());
+      Values data = twin->sources();  // a copy shares the elements
+      data.insert(data.end(), twin->initial().begin(), twin->initial().end());
+      Nudge(data, steps);
+    }
+    try {
+      return law.evaluate(*twin, pieces);
+    } catch (const KernelFault&) {
+      return std::nullopt;  // the program as written has no such fault, so this proves nothing
     }
   }
 
-  std::vector<Gap> WideGaps(const Law& law, const Pieces& pieces) {
-    if (!wide_) wide_.emplace(instr_, task_, task_.program().Widened());
-    try {
-      const Sides sides = law.evaluate(*wide_, pieces);
-      return FindGaps(sides.left, sides.right, slack_);
-    } catch (const KernelFault&) {
-      return {};  // the program as written has no such fault, so this proves nothing
+  std::optional<Finding> Try(const Law& law, const Pieces& pieces) {
+    const Sides sides = law.evaluate(algebra_, pieces);
+    const std::vector<Gap> gaps = FindGaps(sides.left, sides.right, slack_);
+    const std::optional<Sides> wide = gaps.empty() ? std::nullopt : WideSides(law, pieces, 0);
+    if (!wide) return std::nullopt;
+    const std::vector<Gap> lasting = LastingGaps(gaps, FindGaps(wide->left, wide->right, slack_));
+    if (lasting.empty()) return std::nullopt;
+    // Terms that cancel beyond f64's reach leave a gap too, but one that a nudge outweighs. Both
+    // trials are nudged, so that an exact tie that the first step breaks moves nothing.
+    const std::optional<Sides> once = WideSides(law, pieces, 1);
+    const std::optional<Sides> twice = WideSides(law, pieces, 2);
+    for (const Gap& gap : lasting) {
+      const bool is_noise = once && twice &&
+                            (MovesAcross(gap, once->left, twice->left) ||
+                             MovesAcross(gap, once->right, twice->right));
+      if (!is_noise) return Describe(law, pieces, sides, gap);
     }
+    return std::nullopt;
   }
 
   std::string NameOf(Subject subject, size_t component) const {
@@ -224,7 +242,7 @@ class Examiner {
   Task& task_;
   Algebra& algebra_;
   Slack slack_;
-  std::optional<Algebra> wide_;
+  std::array<std::optional<Algebra>, 3> twins_;
 };
 
 }  // namespace
@@ -237,8 +255,7 @@ void CheckLaws(const Instr& instr, Task& task, Algebra& algebra) {
   std::vector<const Law*> laws;
   for (const Law& law : kLaws) {
     if (!examiner.Covers(law)) continue;
-    if (checks_all || (law.pieces == 2 && examiner.SeemsBroken(law, algebra.whole())))
-      laws.push_back(&law);
+    if (checks_all || (law.pieces == 2 && examiner.FailsSample(law))) laws.push_back(&law);
   }
   examiner.Search(laws);
 }

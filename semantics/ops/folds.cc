@@ -133,7 +133,7 @@ OpDef RegionScan() {
       "Its regions are summarize, combine, apply and emit. It gives what emit makes of the whole "
       "sources and the initial state, and then that state with their summary applied. The author "
       "vouches for region.fold's laws, and that emitting piece by piece, with each summary applied "
-      "in turn, gives the same. One cut is tried. Empty sources leave the state as it is.");
+      "in turn, gives the same. A few cuts are tried. Empty sources leave the state as it is.");
   def.operands.push_back({"initial", Role::kAny, Arity::kList});
   def.attributes.push_back({"axes", AttributeKind::kDims});
   def.regions = 4;
@@ -158,13 +158,14 @@ OpDef RegionScan() {
 }  // namespace
 
 std::vector<OpDef> Folds() {
-  return {Fold(), FoldScan(),
-          OverPieces("region.fold",
-                     "Its regions are summarize and combine. It gives the summary of the whole "
-                     "sources, or the identity if they are empty. The author vouches that "
-                     "combining the summaries of any pieces along axis gives the same. One cut is "
-                     "tried, and a difference beyond rounding is a finding."),
-          RegionScan()};
+  return {
+      Fold(), FoldScan(),
+      OverPieces("region.fold",
+                 "Its regions are summarize and combine. It gives the summary of the whole "
+                 "sources, or the identity if they are empty. The author vouches that "
+                 "combining the summaries of any pieces along axis gives the same. A few cuts are "
+                 "tried, and a difference beyond rounding is a finding."),
+      RegionScan()};
 }
 
 }  // namespace truetile::ops

@@ -113,3 +113,46 @@ def test_rounding_alone_breaks_no_law(body, data, name, dtype, scale):
     x = DATA[data](scale).ravel().astype(dtype)
     body, helpers = (text.replace("DTYPE", f"I.{name}") for text in (body, LAWFUL))
     execute(body, helpers, check_laws=True, x=x, io=x)
+
+
+@pytest.mark.parametrize("check_laws", [False, True])
+@pytest.mark.parametrize("body", [*BODIES, f"io[0] = I.region_fold(x, 0, total, I.add, {ZERO})"])
+@pytest.mark.parametrize("x", [f32(1, 1, 1, 1e17, -1e17), f32(1, 1, 1e30, -1e30, 1, 1, 1, 1)])
+def test_cancellation_beyond_f64_breaks_no_law(body, x, check_laws):
+    body, helpers = (text.replace("DTYPE", "I.f32") for text in (body, LAWFUL))
+    execute(body, helpers, check_laws=check_laws, x=x, io=x)
+
+
+SOFTMAX = """
+def summarize(piece):
+    top = I.maximum(I.reduce.max(piece, axis=0), -3e38)
+    return top, I.reduce.sum(I.exp(piece - top), axis=0)
+def right(a, b):
+    top = I.maximum(a[0], b[0])
+    return top, a[1] * I.exp(a[0] - top) + b[1] * I.exp(b[0] - top)
+def left_unscaled(a, b):
+    top = I.maximum(a[0], b[0])
+    return top, a[1] + b[1] * I.exp(b[0] - top)
+def right_unscaled(a, b):
+    top = I.maximum(a[0], b[0])
+    return top, a[1] * I.exp(a[0] - top) + b[1]
+"""
+
+
+@pytest.mark.parametrize("mask", [None, -1e30, -np.inf])
+@pytest.mark.parametrize("combine", ["left_unscaled", "right_unscaled"])
+def test_a_default_run_reports_a_missing_rescale_whatever_the_scores(combine, mask):
+    body = f"io[0] = I.region_fold(x, 0, summarize, COMBINE, (I.cast(-3e38, I.f32), {ZERO}))[1]"
+    for seed in range(20):
+        x = np.random.default_rng(seed).standard_normal(40, np.float32)
+        if mask is not None:
+            x[[1, *range(10, 30)]] = mask
+        assert fault(body.replace("COMBINE", combine), SOFTMAX, x=x, io=x).code == "broken-law"
+    total = execute(body.replace("COMBINE", "right"), SOFTMAX, x=x, io=x)["io"][0]
+    assert total == pytest.approx(np.exp(x - x.max()).sum(), rel=1e-6)
+
+
+def test_huge_terms_hide_no_fault_among_the_others():
+    x = f32(1, 2, 1e30, -1e30, 1, 1, 1, 1)
+    body = f"io[0] = I.region_fold(x, 0, total, I.maximum, {ZERO})"
+    assert fault(body, HELPERS, x=x, io=x).code == "broken-law"

@@ -49,6 +49,9 @@ ILLEGAL = {
         "r = I.domain(1, 4)[0:2]",
         "r = I.domain(0, 9)[2:5][2:6]",
         "r = I.ragged(I.domain(0, 2), I.domain(0, 3), cuts)[1]",
+        "r = I.ragged(I.domain(0, 1), I.domain(0, 9), cuts)[1]",
+        "r = I.ragged(I.domain(1, 2), I.domain(0, 9), cuts)[0]",
+        "r = I.ragged(I.domain(0, 3, 2), I.domain(0, 9), cuts)[1]",
         "r = I.histogram(at, 3, True, I.i32)",
     ],
     "invalid-extent": [
@@ -193,3 +196,8 @@ def test_an_augmented_assignment_evaluates_its_index_once():
 def test_a_name_for_a_view_reads_nothing(binding, expected):
     outputs = execute(f"{binding}; io[:] = 0; out[:] = t", io=i32(1, 2), out=i32(0, 0))
     assert outputs["out"].tolist() == expected
+
+
+def test_an_annotation_types_only_a_literal():
+    check("a: I.f16 = 0.1\na", np.float16(0.1))
+    check("a: I.f16 = x[0]\na", np.float32(0.1), x=f32(0.1, 0.2))

@@ -95,6 +95,7 @@ class Intent(Language):
         return target
 
     def annotate(self, value: Any, annotation: ast.expr) -> Any:
+        """As upstream, it types a literal, and neither casts nor checks anything else."""
         dtype = self._c.stager.evaluate(annotation)
         is_typed = is_literal(value) and isinstance(dtype, DType)
         return self._c.literal(value, dtype.name) if is_typed else value

@@ -96,6 +96,13 @@ def _ragged(c: Context, outer: Any, members: Any, offsets: Any, indices: Any = N
 
 def group(c: Context, ragged: Ragged, key: Any) -> Region:
     number = c.extent(key)
+    index, outer = c.scalar(number), ragged.outer
+    message = "this group is outside the outer domain of its ragged relation"
+    c.require(c.compare("ge", index, outer.start), "out-of-bounds", message)
+    c.require(c.compare("lt", index, outer.stop), "out-of-bounds", message)
+    if outer.step != ONE:
+        rest = c.binary("rem.floor", c.binary("sub", index, outer.start), c.scalar(outer.step))
+        c.require(c.compare("eq", rest, 0), "out-of-bounds", message)
     bounds = (
         c.ir.op("element", ragged.offsets.value, c.values([at])) for at in (number, number + ONE)
     )

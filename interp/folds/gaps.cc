@@ -42,7 +42,7 @@ double Distance(double a, double b, double relative, double floor) {
 
 }  // namespace
 
-Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources) {
+double SlackOf(const Kernel& kernel, const Op& op) {
   // Sums and functions lose far less than two fifths of their bits, and a wrong formula loses more.
   constexpr double kShareOfBits = 0.6;
   // No dtype is wider than f64 to tell its noise from a fault, so it is judged as f32.
@@ -55,29 +55,23 @@ Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources) {
       }
     });
   }
-  double scale = 0;
-  for (const Tile& source : sources) {
-    if (IsFloat(source.values.dtype)) scale = std::max(scale, TypicalMagnitude(source.values));
-  }
-  return {std::ldexp(1.0, -static_cast<int>(kShareOfBits * precision)), scale * kDoubleNoise};
+  return std::ldexp(1.0, -static_cast<int>(kShareOfBits * precision));
 }
 
-std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack) {
+std::vector<Gap> FindGaps(const Values& left, const Values& right, double slack) {
   std::vector<Gap> gaps;
   for (size_t component = 0; component < left.size(); ++component) {
     const Tile& a = left[component];
     const Tile& b = right[component];
     if (a.values.shape != b.values.shape) continue;  // an output whose other extents vary
     const DType dtype = a.values.dtype;
-    double floor = IsFloat(dtype) ? slack.relative * TypicalMagnitude(a.values) : 0;
-    if (dtype == DType::kF64) floor = std::max(floor, slack.in_doubles);
+    const double floor = IsFloat(dtype) ? slack * TypicalMagnitude(a.values) : 0;
     int64_t element = -1;
     ForEachElement<2>({&a.values, &b.values}, [&](const std::byte* x, const std::byte* y) {
       ++element;
       if (LoadBits(x, dtype) == LoadBits(y, dtype)) return;
-      const double size = IsFloat(dtype)
-                              ? Distance(Number(dtype, x), Number(dtype, y), slack.relative, floor)
-                              : kNotClose;
+      const double size =
+          IsFloat(dtype) ? Distance(Number(dtype, x), Number(dtype, y), slack, floor) : kNotClose;
       if (size == 0) return;
       const Dims at = Unflatten(element, a.values.shape);
       if (OriginAt(a.origins, at) == kDefined && OriginAt(b.origins, at) == kDefined) {

@@ -13,17 +13,12 @@ struct Gap {
   double size;      // infinite unless both sides are finite floats
 };
 
-// How far apart floats may be.
-struct Slack {
-  double relative;    // to the two sides, or to the typical element of their component
-  double in_doubles;  // an absolute floor, for f64 components
-};
-
-// From the narrowest float that the op's regions compute, and the size of its sources.
-Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources);
+// How far apart floats may be, relative to themselves or to the typical element of their component.
+// It follows from the narrowest float that the op's regions compute.
+double SlackOf(const Kernel& kernel, const Op& op);
 
 // In order. Undefined elements, the sign of zero and the payload of a NaN make no gap.
-std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack);
+std::vector<Gap> FindGaps(const Values& left, const Values& right, double slack);
 
 // Those gaps of an f64 twin that the program has too. Rounding's all but close, and a fault's stay.
 std::vector<Gap> LastingGaps(const std::vector<Gap>& narrow, std::vector<Gap> wide);

@@ -112,7 +112,7 @@ class Examiner {
         op_(*instr.op),
         task_(task),
         algebra_(algebra),
-        slack_(SlackOf(task.program().kernel(), op_, algebra.sources())) {}
+        slack_(SlackOf(task.program().kernel(), op_)) {}
 
   bool Covers(const Law& law) const {
     if (law.scope == Scope::kCommutative)
@@ -241,7 +241,7 @@ class Examiner {
   const Op& op_;
   Task& task_;
   Algebra& algebra_;
-  Slack slack_;
+  double slack_;
   std::array<std::optional<Algebra>, 3> twins_;
 };
 

@@ -55,6 +55,10 @@ add_library(truetile_interp STATIC
   tiles/layout.cc
   tiles/origins.cc
   tiles/pool.cc
+  wide/formats.cc
+  wide/meter.cc
+  wide/plain.cc
+  wide/wide.cc
 )
 target_link_libraries(truetile_interp
   PUBLIC truetile_semantics

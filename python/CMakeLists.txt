@@ -3,6 +3,7 @@ add_library(truetile_python MODULE
   binding/module.cc
   binding/objects.cc
   binding/running.cc
+  binding/wide.cc
 )
 target_link_libraries(truetile_python PRIVATE truetile_interp)
 target_include_directories(truetile_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

@@ -1,4 +1,4 @@
-// Makes the f64 twin of a program. Only the regions of its folds are ever run.
+// Makes the f64 twin of a program. Its values keep their numbers, and new ones follow them.
 #include "interp/program/program.h"
 #include "semantics/numbers/rounding.h"
 

@@ -21,6 +21,7 @@ Object ParseText(Handle args);
 Object PrintText(Handle args);
 Object Signature(Handle args);
 Object Encode(Handle args);
+Object RunWide(Handle args);
 Object Run(Handle args);
 
 }  // namespace truetile::python

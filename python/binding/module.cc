@@ -75,6 +75,7 @@ constinit std::array methods{
     Method<PrintText>("text"),
     Method<Signature>("signature"),
     Method<Encode>("encode"),
+    Method<RunWide>("run_wide"),
     Method<Run>("run"),
     Method<DTypes>("dtypes"),
     Method<Limits>("limits"),

@@ -53,6 +53,21 @@ def text(program: Program, /) -> str: ...
 def signature(program: Program, /) -> tuple[str, list[tuple[str, Type, str, bool, Chain]]]: ...
 def encode(dtype: str, number: Number, /) -> bytes: ...
 
+# The place, op and dtype, the elements, those inaccurate and out of range, the loss, and the worst.
+Loss = tuple[Chain, str, str, int, int, int, float, tuple[float, float, float]]
+
+# Takes what `run` does, and only reads it. Gives the bytes of each parameter that may be written.
+def run_wide(
+    program: Program,
+    arguments: tuple[tuple[int, str, tuple[int, ...]], ...],
+    threads: int,
+    simd: str,
+    check_laws: bool,
+    progress: Callable[[str, int], None] | None,
+    host: None,
+    /,
+) -> tuple[list[Finding], list[Loss], list[bytes]]: ...
+
 # Each argument is an address, a dtype and a shape. Gives the findings and the unwritten bits.
 def run(
     program: Program,

@@ -10,7 +10,7 @@ import numpy as np
 
 from truetile import _core, dtypes
 from truetile.arrays import Array, is_packed, memory_of
-from truetile.errors import InputError, from_core
+from truetile.errors import InputError, KernelError, from_core
 from truetile.externals import EXTERNALS, HostFunction
 from truetile.findings import Finding, Location, without_repeats
 from truetile.signature import Parameter, check_arguments
@@ -142,6 +142,29 @@ class Program:
             seconds,
             {p.name: bits for p, bits in zip(self.parameters, unwritten, strict=True) if bits},
         )
+
+    def execute_wide(
+        self, arrays: Mapping[str, Array], progress: Callable[[str, int], None] | None
+    ) -> "tuple[list[_core.Loss], dict[str, Array]]":
+        """Runs on copies, with every float as f64. Gives each op's loss, and what is written."""
+        dense = [np.require(arrays[p.name], requirements=("C", "A")) for p in self.parameters]
+        given = list(zip(self.parameters, dense, strict=True))
+        arguments = tuple((x.ctypes.data, p.dtype or "", x.shape) for p, x in given)
+        try:
+            findings, losses, outputs = _core.run_wide(
+                self._handle, arguments, 1, "best", False, progress, None
+            )
+        except _core.Error as error:
+            raise from_core(error) from None
+        if errors := [f for f in map(Finding.from_core, findings) if f.is_error]:
+            raise KernelError(map(self.restate, errors))
+        return losses, {
+            p.name: np.frombuffer(data, "f8" if p.dtype in dtypes.FLOATS else x.dtype).reshape(
+                x.shape
+            )
+            for (p, x), data in zip(given, outputs, strict=True)
+            if p.name in self._may_write
+        }
 
     def _call_host(self, name: str, given: list[tuple[memoryview, str, tuple[int, ...]]]) -> None:
         function = self.host_functions.get(name) or EXTERNALS.get(name)

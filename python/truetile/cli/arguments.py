@@ -75,7 +75,12 @@ def _parser() -> ArgumentParser:
         _add_shared_options(command)
         return command
 
-    add_command("run", "Run a script as python would, with its kernels interpreted.", _SCRIPT)
+    run = add_command("run", "Run a script as python would, with its kernels interpreted.", _SCRIPT)
+    run.add_argument(
+        "--wide",
+        action="store_true",
+        help="run each kernel again in f64, and rank the lines that lose accuracy",
+    )
     golden = add_command(
         "golden",
         "Write the inputs and exact outputs of a script's kernel calls, or of one kernel.",

@@ -4,6 +4,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from truetile import dtypes
@@ -11,6 +12,7 @@ from truetile.arrays import Array
 from truetile.cli.exits import FAILED, FINE
 from truetile.cli.script import load_kernel, run_script
 from truetile.cli.terminal import Terminal
+from truetile.cli.wide import measuring_accuracy
 from truetile.goldens.recording import recording
 from truetile.inputs.completion import complete_inputs
 from truetile.inputs.given import read_inputs
@@ -21,7 +23,8 @@ from truetile.session import current_session, use_session
 
 
 def run(arguments: Namespace, terminal: Terminal) -> int:
-    return run_script(arguments.target, arguments.script_args, arguments.seed, terminal)
+    with measuring_accuracy(terminal) if getattr(arguments, "wide", False) else nullcontext():
+        return run_script(arguments.target, arguments.script_args, arguments.seed, terminal)
 
 
 def golden(arguments: Namespace, terminal: Terminal) -> int:

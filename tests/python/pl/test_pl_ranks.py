@@ -12,6 +12,7 @@ import pypto.language.distributed as pld
 import truetile
 from pypto import ir
 from pypto.runtime import DistributedWorker, StackedDeviceTensor
+from truetile import accuracy
 from truetile.externals import EXTERNALS
 from truetile.program import Options
 from truetile.session import Session, use_session
@@ -33,6 +34,14 @@ def test_case(name, threads):
     with use_session(Session(Options(threads=threads))):
         host_kernel(CASES[name].orchestration)(X, out, config=CONFIG)
     np.testing.assert_array_equal(out, CASES[name].expected)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case_in_f64(name):
+    arguments = {"xs": X, "outs": np.full_like(X, 77)}
+    program = truetile.lower(host_kernel(CASES[name].orchestration), **arguments)
+    _, outputs = program.execute_wide(arguments, None)
+    np.testing.assert_array_equal(outputs["outs"], CASES[name].expected)
 
 
 @pytest.mark.parametrize(
@@ -324,6 +333,13 @@ def test_python_stands_for_an_external_kernel_once_for_a_task(with_external):
     out = np.ones((3, 2), np.float32)
     with_external(X[0], out)
     np.testing.assert_array_equal(out, -(1 + 3 * X[0][:, 1:3]))
+
+
+def test_a_run_in_f64_refuses_an_external_function_by_name(with_external):
+    truetile.register_external("scale", lambda x, by, y: None)
+    arguments = {"x": X[0], "out": np.ones((3, 2), np.float32)}
+    with pytest.raises(truetile.InputError, match="host function scale has no f64 form"):
+        accuracy.measure(truetile.run(with_external, **arguments), arguments)
 
 
 def test_an_external_function_s_exception_reaches_the_caller(with_external):

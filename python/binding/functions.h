@@ -24,4 +24,8 @@ Object Encode(Handle args);
 Object RunWide(Handle args);
 Object Run(Handle args);
 
+Object RunVaried(Handle args);
+Object Derive(Handle args);
+Object ScratchTensors(Handle args);
+
 }  // namespace truetile::python

@@ -1,15 +1,16 @@
 """Where a kernel loses accuracy, from a second run with every float as f64."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import ml_dtypes
 import numpy as np
 
-from truetile import dtypes
+from truetile import _core, dtypes
 from truetile.arrays import Array
-from truetile.findings import Location
-from truetile.program import Run
+from truetile.errors import KernelError
+from truetile.findings import Finding, Location
+from truetile.program import Options, Program, Run
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,34 @@ class Distance:
         )
 
 
+def run_wide(
+    program: Program, arrays: Mapping[str, Array], options: Options
+) -> tuple[list[Loss], dict[str, Array]]:
+    """Runs on copies, with every float as f64. Gives each op's loss, and what may be written."""
+    dense = {name: np.require(array, requirements=("C", "A")) for name, array in arrays.items()}
+    findings, losses, written = program.call_core(_core.run_wide, dense, options)
+    if errors := [finding for finding in map(Finding.from_core, findings) if finding.is_error]:
+        raise KernelError(map(program.restate, errors))
+    outputs = {}
+    for parameter, data in zip(program.parameters, written, strict=True):
+        if data:
+            given = dense[parameter.name]
+            dtype = np.float64 if parameter.dtype in dtypes.FLOATS else given.dtype
+            outputs[parameter.name] = np.frombuffer(data, dtype).reshape(given.shape)
+    return [Loss(Location.from_chain(loss[0]), *loss[1:]) for loss in losses], outputs
+
+
 def measure(
-    run: Run, on_entry: Mapping[str, Array], progress: Callable[[str, int], None] | None = None
+    run: Run, on_entry: Mapping[str, Array], options: Options
 ) -> tuple[list[Loss], dict[str, Distance]]:
     """Repeats a run in f64, from the values that its arguments had on entry."""
-    losses, outputs = run.program.execute_wide(on_entry, progress)
+    losses, outputs = run_wide(run.program, on_entry, options)
     distances = {}
     for name, wide in outputs.items():
         unwritten = run.unwritten(name)
         written = ... if unwritten is None else ~unwritten
         distances[name] = _distance(run.outputs[name][written].ravel(), wide[written].ravel())
-    return [Loss(Location.from_chain(loss[0]), *loss[1:]) for loss in losses], distances
+    return losses, distances
 
 
 def rank_lines(losses: Iterable[Loss]) -> list[Loss]:

@@ -2,7 +2,7 @@
 
 import linecache
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +11,7 @@ from truetile.accuracy import Distance, Loss, measure, rank_lines
 from truetile.arrays import Array
 from truetile.cli.terminal import Terminal
 from truetile.errors import KernelError, TruetileError
-from truetile.program import Program, Run
+from truetile.program import Options, Program, Run
 from truetile.session import Listener, current_session, use_session
 
 _MOST_LINES = 10
@@ -20,7 +20,7 @@ _MOST_LINES = 10
 @contextmanager
 def measuring_accuracy(terminal: Terminal) -> Iterator[None]:
     session = current_session()
-    runs = WideRuns(session.options.progress)
+    runs = WideRuns(session.options)
     try:
         # It comes first, so that the progress line lasts through the second run.
         with use_session(replace(session, listeners=[runs, *session.listeners])):
@@ -40,8 +40,8 @@ class _Calls:
 class WideRuns(Listener):
     """Pools the calls of each kernel."""
 
-    def __init__(self, progress: Callable[[str, int], None] | None) -> None:
-        self._progress = progress
+    def __init__(self, options: Options) -> None:
+        self._options = options
         self._kernels: dict[str, _Calls] = {}
         self._on_entry: dict[tuple[int, Program], dict[str, Array]] = {}  # by thread too
         self._lock = threading.Lock()
@@ -56,7 +56,7 @@ class WideRuns(Listener):
             return
         calls = self._kernels.setdefault(run.program.name, _Calls())
         try:
-            losses, distances = measure(run, on_entry, self._progress)
+            losses, distances = measure(run, on_entry, self._options)
         except (TruetileError, MemoryError) as error:
             calls.refusals[_reason(error)] = None
             return

@@ -9,6 +9,7 @@ from intent_source import f32, i32, kernel_of, used
 
 import truetile
 from truetile import accuracy
+from truetile.program import Options
 
 NOISE = np.random.default_rng(0).standard_normal((64, 64), np.float32)
 X = f32(0.1, 0.35, 0.6, 0.85)
@@ -23,7 +24,7 @@ def _run(body, helpers="", **arguments):
 
 def _measure(body, helpers="", **arguments):
     """The ranked lines, of which the body's first is 3, and the distance of `io`."""
-    losses, distances = accuracy.measure(_run(body, helpers, **arguments), arguments)
+    losses, distances = accuracy.measure(_run(body, helpers, **arguments), arguments, Options())
     return accuracy.rank_lines(losses), distances["io"]
 
 
@@ -53,7 +54,7 @@ def _each(function):
 def test_the_wide_run_is_numpys_f64(expression, expected):
     arguments = {"x": X, "io": X} | used(expression, {"a": NOISE[:4, :4]})
     run = _run(f"io[:] = {expression}", "def times(a, b):\n    return a * b", **arguments)
-    _, outputs = run.program.execute_wide(arguments, None)
+    _, outputs = accuracy.run_wide(run.program, arguments, Options())
     np.testing.assert_allclose(outputs["io"], expected, rtol=1e-13)
 
 

@@ -15,7 +15,7 @@ from pypto.runtime import DistributedWorker, StackedDeviceTensor
 from truetile import accuracy
 from truetile.externals import EXTERNALS
 from truetile.program import Options
-from truetile.session import Session, use_session
+from truetile.session import Listener, Session, use_session
 
 pytestmark = pytest.mark.filterwarnings("error::truetile.KernelWarning")
 
@@ -38,9 +38,13 @@ def test_case(name, threads):
 
 @pytest.mark.parametrize("name", CASES)
 def test_case_in_f64(name):
-    arguments = {"xs": X, "outs": np.full_like(X, 77)}
-    program = truetile.lower(host_kernel(CASES[name].orchestration), **arguments)
-    _, outputs = program.execute_wide(arguments, None)
+    class InF64(Listener):
+        def before_run(self, program, arguments):
+            outputs.update(accuracy.run_wide(program, arguments, Options())[1])
+
+    outputs = {}
+    with use_session(Session(listeners=[InF64()])):
+        host_kernel(CASES[name].orchestration)(X, np.full_like(X, 77), config=CONFIG)
     np.testing.assert_array_equal(outputs["outs"], CASES[name].expected)
 
 
@@ -339,7 +343,7 @@ def test_a_run_in_f64_refuses_an_external_function_by_name(with_external):
     truetile.register_external("scale", lambda x, by, y: None)
     arguments = {"x": X[0], "out": np.ones((3, 2), np.float32)}
     with pytest.raises(truetile.InputError, match="host function scale has no f64 form"):
-        accuracy.measure(truetile.run(with_external, **arguments), arguments)
+        accuracy.measure(truetile.run(with_external, **arguments), arguments, Options())
 
 
 def test_an_external_function_s_exception_reaches_the_caller(with_external):

@@ -67,6 +67,10 @@ add_library(truetile_interp STATIC
   variation/functions.cc
   variation/sums.cc
   variation/variation.cc
+  wide/formats.cc
+  wide/meter.cc
+  wide/plain.cc
+  wide/wide.cc
 )
 target_link_libraries(truetile_interp
   PUBLIC truetile_semantics

@@ -13,16 +13,20 @@ struct Gap {
   double size;      // infinite unless both sides are finite floats
 };
 
-// How far apart floats may be.
-struct Slack {
-  double relative;    // to the two sides, or to the typical element of their component
-  double in_doubles;  // an absolute floor, for f64 components
-};
-
-// From the narrowest float that the op's regions compute, and the size of its sources.
-Slack SlackOf(const Kernel& kernel, const Op& op, const Values& sources);
+// How far apart floats may be, relative to themselves or to the typical element of their component.
+// It follows from the narrowest float that the op's regions compute.
+double SlackOf(const Kernel& kernel, const Op& op);
 
 // In order. Undefined elements, the sign of zero and the payload of a NaN make no gap.
-std::vector<Gap> FindGaps(const Values& left, const Values& right, const Slack& slack);
+std::vector<Gap> FindGaps(const Values& left, const Values& right, double slack);
+
+// Those gaps of an f64 twin that the program has too. Rounding's all but close, and a fault's stay.
+std::vector<Gap> LastingGaps(const std::vector<Gap>& narrow, std::vector<Gap> wide);
+
+// Changes each f64 element in place, by a share of itself that only cancellation can make matter.
+void Nudge(const Values& values, int steps);
+
+// Whether the gap's element differs between two results by as much as the gap.
+bool MovesAcross(const Gap& gap, const Values& from, const Values& to);
 
 }  // namespace truetile::interp

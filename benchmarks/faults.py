@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 _OP = re.compile(r" *(?:(?P<result>%[^:]+): (?P<type>[^=]*) = )?(?P<op>[a-z_.]+)(?P<rest> .*)?")
 _VALUE = r"%[\w.]+"
-_INEXACT = re.compile(r"contract|by=sum|= (exp|log|rsqrt|sin|cos|tanh|sigmoid|erf|pow)|fold|region\.")
+_INEXACT = re.compile(
+    r"contract|by=sum|= (exp|log|rsqrt|sin|cos|tanh|sigmoid|erf|pow)|fold|region\."
+)
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,9 @@ def mutants(text: str, kind: str) -> Iterator[str]:
         indent = len(line) - len(line.lstrip())
         around = {depth: turn for depth, turn in around.items() if depth < indent}
         turn = next(filter(None, reversed(around.values())), None)
-        site = Site(line, parts["op"], parts["result"], parts["type"], turn, parts["result"] not in inexact)
+        site = Site(
+            line, parts["op"], parts["result"], parts["type"], turn, parts["result"] not in inexact
+        )
         around[indent] = _second_turn(line)
         if (changed := KINDS[kind](site)) and changed != line:
             yield "\n".join([*lines[:number], changed, *lines[number + 1 :]]) + "\n"

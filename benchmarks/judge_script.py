@@ -42,7 +42,9 @@ class Trial:
     def rejects(self, run: Run) -> bool:
         rule = Derived(self.profile)
         return any(
-            compare(name, bounds.exact, run.outputs[name], rule, self.exact.unwritten(name), bounds).wrong
+            compare(
+                name, bounds.exact, run.outputs[name], rule, self.exact.unwritten(name), bounds
+            ).wrong
             for name, bounds in self.bounds.items()
         )
 
@@ -50,7 +52,9 @@ class Trial:
         """Whether a fault ran to its end, and changed an output."""
         errors = {finding.code for finding in run.findings if finding.is_error}
         exact = self.exact.outputs
-        return errors <= NOT_FATAL and any(exact[n].tobytes() != run.outputs[n].tobytes() for n in exact)
+        return errors <= NOT_FATAL and any(
+            exact[n].tobytes() != run.outputs[n].tobytes() for n in exact
+        )
 
     def cost(self) -> dict[str, float]:
         rounds = [
@@ -78,7 +82,9 @@ class Judging(Session):
         profile, variations, faults = self.settings
         trial = Trial(program, program.bind(given), profile)
         counts: dict[str, Any] = trial.cost()
-        counts["alarms"] = sum(trial.rejects(trial.run(program, seed)) for seed in range(variations))
+        counts["alarms"] = sum(
+            trial.rejects(trial.run(program, seed)) for seed in range(variations)
+        )
         counts["free"] = sum(int(bounds.is_free.sum()) for bounds in trial.bounds.values())
         for kind in KINDS:
             texts = list(mutants(str(program), kind))

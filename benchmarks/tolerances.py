@@ -39,12 +39,15 @@ def main() -> None:
         faults = " ".join(f"{sum(ours for ours, _ in counts[k])}/{len(counts[k])}" for k in KINDS)
         print(
             f"| {script.parent.name}/{script.name} | {counts['run'] * 1e3:.1f} "
-            f"| {counts['derive'] / counts['run']:.1f} | {counts['alarms']} | {counts['free']} | {faults} |",
+            f"| {counts['derive'] / counts['run']:.1f} | {counts['alarms']} "
+            f"| {counts['free']} | {faults} |",
             flush=True,
         )
     alarms = sum(counts["alarms"] for counts in results)
     print(f"\n{alarms} of {len(results) * options.variations} legal runs are rejected.\n")
-    print("| Fault | Seeded | Derived bounds reject | Scripts' own checks reject |\n|---|--:|--:|--:|")
+    print(
+        "| Fault | Seeded | Derived bounds reject | Scripts' own checks reject |\n|---|--:|--:|--:|"
+    )
     for kind in KINDS:
         verdicts = [verdict for counts in results for verdict in counts[kind]]
         ours, theirs = (sum(verdict[side] for verdict in verdicts) for side in (0, 1))

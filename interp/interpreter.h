@@ -39,7 +39,7 @@ struct RunOptions {
   int threads = 0;  // 0 leaves the number to OpenMP
   // "best", a name from SimdTargets(), or "scalar" for the plain reference of each op.
   std::string simd = "best";
-  bool check_laws = false;  // of every fold, on its own data; otherwise only one cut is tried
+  bool check_laws = false;  // of every fold, on its own data; otherwise only a few cuts are tried
   Poll poll;
   Host host;
   Stepper* stepper = nullptr;

@@ -68,7 +68,7 @@ class Algebra {
   Values identity_;
   Values initial_;
   std::vector<Callee> callees_;
-  // Both the result and the trial of one cut need these.
+  // Both the result and the trials of cuts need these.
   std::optional<Values> whole_summary_;
   std::optional<Values> whole_outputs_;
 };

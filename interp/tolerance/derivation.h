@@ -17,6 +17,7 @@ enum class Bound : uint8_t {
   kInterval,
   kTie,  // one of the interval's two ends
   kFree,
+  kCrowd,  // an interval, from the lowest to the highest of several tied indices
 };
 
 // Of the lines that some run writes. Every other element must stay as it was.

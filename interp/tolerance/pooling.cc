@@ -11,8 +11,6 @@ namespace {
 
 // Calibrated by benchmarks/false_alarms.py.
 constexpr double kMargin = 6;
-// Beyond this a value that never moved is taken for a mask, like zero.
-constexpr double kMask = 1e30;
 
 struct Line {
   double deviation = 0;  // the mean

@@ -10,6 +10,9 @@
 
 namespace truetile::interp {
 
+// From this size on, a value is taken for a mask, which says nothing of its neighbours.
+inline constexpr double kMask = 1e29;
+
 // The length of a line of like elements: the last extent that is not 1.
 int64_t LineLength(const Dims& shape);
 

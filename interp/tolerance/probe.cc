@@ -5,6 +5,7 @@
 
 #include "interp/exec/task.h"
 #include "interp/tiles/layout.h"
+#include "interp/tolerance/pooling.h"
 #include "interp/variation/conversion.h"
 #include "semantics/numbers/rounding.h"
 
@@ -54,7 +55,7 @@ Brink Probe::BrinkAt(const Instr& instr) {
 
 void Probe::Compute(const Instr& instr, Task& task, TileCall& call) {
   const Brink brink = call.shape.Count() > 0 ? BrinkAt(instr) : Brink::kNone;
-  if (brink == Brink::kComparison) {
+  if (brink == Brink::kComparison || brink == Brink::kThreshold) {
     Compare(instr, task, call);
     return;
   }
@@ -125,8 +126,8 @@ void Probe::Push(const Instr& instr, const Reals& values, const Reals* radii) {
   }
 }
 
-// Swaps the operands where they are too close to tell. Equal ones stay, since one is usually a copy
-// of the other, such as its line's maximum.
+// Swaps the operands where they are too close to tell. Equal ones that both vary stay so, since one
+// is usually a copy of the other, such as its line's maximum.
 void Probe::Compare(const Instr& instr, Task& task, TileCall& call) {
   const std::array spreads{Visit(instr, task, call.in(0)), Visit(instr, task, call.in(1))};
   if (spreads[0] == nullptr || spreads[1] == nullptr) {
@@ -140,13 +141,19 @@ void Probe::Compare(const Instr& instr, Task& task, TileCall& call) {
     values = {Reals(call.in(0), pool), Reals(call.in(1), pool)};
     for (const size_t side : {0, 1}) spreads.at(side)->Observe(exact.at(side), values.at(side));
   }
-  if (plan_.kind == Kind::kSample && plan_.direction > 0) {
+  if (plan_.kind == Kind::kSample) {
+    const bool parts_equals = BrinkAt(instr) == Brink::kThreshold;
     const std::array radii{spreads[0]->Radii(exact[0], pool), spreads[1]->Radii(exact[1], pool)};
     for (size_t i = 0; i < exact[0].all().size(); ++i) {
       double& a = values[0][i];
       double& b = values[1][i];
-      if (!(std::abs(a - b) <= radii[0][i] + radii[1][i])) continue;
-      if ((a < b) == (exact[0][i] < exact[1][i])) std::swap(a, b);
+      const double reach = radii[0][i] + radii[1][i];
+      if (a == b && parts_equals && a != 0 && std::abs(a) < kMask) {
+        a += plan_.direction * reach;
+      } else if (plan_.direction > 0 && std::abs(a - b) <= reach &&
+                 (a < b) == (exact[0][i] < exact[1][i])) {
+        std::swap(a, b);
+      }
     }
   }
   const std::array operands{values[0].ToPlane(call.in(0), pool),

@@ -19,15 +19,21 @@ bool IsOneOf(const Op& op, std::initializer_list<std::string_view> names) {
 
 // What a value passes on when it picks other values.
 Reach AsChoice(const Reach& reach) {
-  return {.is_chosen = !reach.is_fixed(), .is_unordered = reach.is_unordered};
+  return {.is_chosen = !reach.is_fixed(),
+          .is_jumbled = !reach.is_fixed(),
+          .is_unordered = reach.is_unordered};
 }
 
 // The part of a view's reach that may come from where it lies, and not from its contents.
 Reach Placement(const Reach& view) {
-  return {.is_chosen = view.is_chosen, .is_unordered = view.is_unordered};
+  return {.is_chosen = view.is_chosen,
+          .is_jumbled = view.is_jumbled,
+          .is_unordered = view.is_unordered};
 }
 
+// What an op that is not monotone does.
 void Blur(Reach& reach) {
+  reach.is_jumbled = reach.is_chosen;
   if (reach.level == Level::kRounded) reach.Join({Level::kVaried});
 }
 
@@ -62,16 +68,17 @@ bool RoundsWithin(const Kernel& kernel, const Op& fold) {
 }  // namespace
 
 bool Reach::Join(const Reach& other) {
-  const auto before = std::tuple(level, is_chosen, is_unordered, roundings.size());
+  const auto before = std::tuple(level, is_chosen, is_jumbled, is_unordered, roundings.size());
   level = std::max(level, other.level);
   is_chosen = is_chosen || other.is_chosen;
+  is_jumbled = is_jumbled || other.is_jumbled;
   is_unordered = is_unordered || other.is_unordered;
   if (level == Level::kVaried) {
     roundings.clear();
   } else {
     roundings.insert(other.roundings.begin(), other.roundings.end());
   }
-  return before != std::tuple(level, is_chosen, is_unordered, roundings.size());
+  return before != std::tuple(level, is_chosen, is_jumbled, is_unordered, roundings.size());
 }
 
 ReachAnalysis::ReachAnalysis(const Kernel& kernel, const Profile& profile)
@@ -219,7 +226,7 @@ void ReachAnalysis::VisitRanking(const Op& op) {
   Reach keys = Of(op.operands[0][0]);
   Blur(keys);
   const bool may_differ = keys.level != Level::kExact || profile_.open_ties.contains(op.def->name);
-  Reach places = AsChoice(keys);
+  Reach places = Placement(keys);
   places.Join(op.results.size() > 1 ? Of(op.operands[1][0]) : AsChoice(Of(op.operands[1][0])));
   places.is_chosen = places.is_chosen || may_differ;
   if (may_differ && !is_in_fold_) {
@@ -235,7 +242,10 @@ Reach ReachAnalysis::Computed(const Op& op) {
   if (op.def->name == "dim") return Placement(reach);
   if (op.def->name == "compare") {
     const bool is_float = IsFloat(kernel_.type(op.operands[0][0]).dtype);
-    if (reach.level != Level::kExact && is_float && !is_in_fold_) brinks_[&op] = Brink::kComparison;
+    const bool has_threshold = reach.level == Level::kVaried && (Of(op.operands[0][0]).is_fixed() ||
+                                                                 Of(op.operands[1][0]).is_fixed());
+    if (reach.level != Level::kExact && is_float && !is_in_fold_)
+      brinks_[&op] = has_threshold ? Brink::kThreshold : Brink::kComparison;
     return AsChoice(reach);
   }
   const Freedom freedom = FreedomOf(kernel_, op, profile_);

@@ -19,6 +19,7 @@ struct Reach {
 
   Level level = Level::kExact;
   bool is_chosen = false;     // by a comparison, an index or a branch that may go another way
+  bool is_jumbled = false;    // so that it need not rise with the index that a ranking gave
   bool is_unordered = false;  // it depends on which atomic came first
   std::set<const Op*> roundings;
 
@@ -34,8 +35,9 @@ enum class Brink : uint8_t {
   kFoldedRounding,  // the same in a fold's region, whose runs change with the fold's cuts
   kRoundedSum,      // a contraction to a dtype narrower than its accumulator
   kComparison,
-  kRanking,   // a sort, a merge or an arg-reduce
-  kOpenTies,  // the same on exact keys, where equal ones may come in any order
+  kThreshold,  // a comparison with a fixed value, which another equals only by chance
+  kRanking,    // a sort, a merge or an arg-reduce
+  kOpenTies,   // the same on exact keys, where equal ones may come in any order
 };
 
 class ReachAnalysis {

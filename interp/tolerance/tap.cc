@@ -115,7 +115,8 @@ void Tap::End(Use use, std::span<const Reach* const> reaches) {
 }
 
 void Tap::TakeIn(std::span<const double> values, Use use, std::span<const Reach* const> reaches) {
-  static const Reach kMisplaced{.is_chosen = true};  // the exact run leaves the element alone
+  static const Reach kMisplaced{.is_chosen = true,
+                                .is_jumbled = true};  // the exact run leaves the element alone
   const std::vector<int32_t>& writers = bounds_.writers;
   for (size_t first = 0, end = 0; first < values.size(); first = end) {
     while (end < values.size() && writers[end] == writers[first]) ++end;
@@ -132,8 +133,10 @@ void Tap::TakeIn(std::span<const double> values, Use use, std::span<const Reach*
       const bool is_third = is_discrete && low < high && value != low && value != high;
       const bool is_crowded =
           checks_crowds && i < tie_choices_.size() && std::islessgreater(value, tie_choices_[i]);
-      if (is_third || is_crowded || std::isnan(value) != std::isnan(low))
-        bounds_.kinds[i] = Bound::kFree;
+      Bound& kind = bounds_.kinds[i];
+      if ((is_third || is_crowded) && kind != Bound::kFree)
+        kind = reach.is_jumbled ? Bound::kFree : Bound::kCrowd;
+      if (std::isnan(value) != std::isnan(low)) kind = Bound::kFree;
       low = std::min(low, value);
       high = std::max(high, value);
     }
@@ -150,7 +153,8 @@ TensorBounds Tap::Finish(std::span<const Reach* const> reaches) && {
     if (reach.is_unordered) {
       bounds_.kinds[i] = Bound::kFree;
     } else if (IsDiscrete(reach, dtype_)) {
-      if (bounds_.low[i] < bounds_.high[i]) bounds_.kinds[i] = Bound::kTie;
+      if (bounds_.low[i] < bounds_.high[i] && bounds_.kinds[i] != Bound::kCrowd)
+        bounds_.kinds[i] = Bound::kTie;
     } else if (reach.level == Reach::Level::kVaried) {
       bounds_.low[i] = std::min(bounds_.low[i], exact_[i] - radii[i]);
       bounds_.high[i] = std::max(bounds_.high[i], exact_[i] + radii[i]);

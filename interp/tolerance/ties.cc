@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "interp/tiles/layout.h"
-#include "semantics/numbers/rounding.h"
+#include "interp/tolerance/pooling.h"
 
 namespace truetile::interp {
 namespace {
@@ -62,7 +62,7 @@ void SettleSort(const TileCall& call, const Reals& radii, TieRule rule) {
     // Sorting parts a key from its radius, so a line has one, from all but its masks.
     double reach = 0;
     for (int64_t i = line; i < line + length; ++i)
-      reach = std::max(reach, std::abs(unsorted[i]) < 1e30 ? 2 * radii[i] : 0);
+      reach = std::max(reach, std::abs(unsorted[i]) < kMask ? 2 * radii[i] : 0);
     for (int64_t first = line, end = line; first < line + length; first = end) {
       end = first + 1;
       while (end < line + length && Meet(keys[end - 1], keys[end], reach)) ++end;

@@ -40,7 +40,14 @@ def _perform(arguments: Namespace, terminal: Terminal, report: Report | None) ->
         interrupts.check()
         progress.update(task, blocks_done)
 
-    options = Options(arguments.threads, arguments.simd, arguments.check_laws, on_progress)
+    options = Options(
+        arguments.threads,
+        arguments.simd,
+        arguments.check_laws,
+        on_progress,
+        arguments.vary,
+        arguments.profile,
+    )
     listeners = [interrupts, progress, terminal, *([report] if report else [])]
     try:
         with use_session(Session(options, listeners)), progress:

@@ -42,6 +42,8 @@ def _misuse(arguments: Namespace) -> str | None:
         return (
             f"run takes a script; for a lone kernel: truetile golden --out DIR {arguments.target}"
         )
+    if arguments.wide and arguments.vary is not None:
+        return "--wide measures the exact results, so it cannot go with --vary"
     if arguments.command == "ir" and arguments.script_args:
         return f"ir takes {_KERNEL}, not a script with arguments"
     if arguments.command != "golden":
@@ -62,6 +64,7 @@ def _parser() -> ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"truetile {__version__}")
+    parser.set_defaults(wide=False, vary=None, profile="ieee")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add_command(name: str, summary: str, usage: str) -> ArgumentParser:
@@ -84,6 +87,13 @@ def _parser() -> ArgumentParser:
         action="store_true",
         help="run each kernel again in f64, and rank the lines that lose accuracy",
     )
+    run.add_argument(
+        "--vary",
+        type=_integer_up_to(2**32 - 1),
+        metavar="SEED",
+        help="give the results that a correct device might, in place of the exact ones",
+    )
+    _add_profile_option(run, "the kind of device for --vary")
     golden = add_command(
         "golden",
         "Write the inputs and exact outputs of a script's kernel calls, or of one kernel.",
@@ -105,17 +115,18 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _add_profile_option(command: ArgumentParser, purpose: str) -> None:
+    command.add_argument(
+        "--profile", choices=PROFILES, default="ieee", help=f"{purpose} (default: ieee)"
+    )
+
+
 def _add_compare_options(command: ArgumentParser) -> None:
     command.set_defaults(check_laws=False, report=None)
     add = command.add_argument
     add("golden", type=Path, metavar="GOLDEN_DIR", help="what truetile golden wrote")
     add("actual", type=Path, metavar="ACTUAL_DIR", help="a file for each output, here or in out/")
-    add(
-        "--profile",
-        choices=PROFILES,
-        default="ieee",
-        help="the kind of device to derive bounds for (default: ieee)",
-    )
+    _add_profile_option(command, "the kind of device to derive bounds for")
     add("--rtol", type=float, metavar="X", help="judge as torch.allclose does, not by bounds")
     add("--atol", type=float, metavar="X", help="likewise; the one that is left out is 0")
     add("--exact", action="store_true", help="demand the same bits, but any NaN for a NaN")

@@ -24,7 +24,7 @@ from truetile.session import current_session, use_session
 
 
 def run(arguments: Namespace, terminal: Terminal) -> int:
-    with measuring_accuracy(terminal) if getattr(arguments, "wide", False) else nullcontext():
+    with measuring_accuracy(terminal) if arguments.wide else nullcontext():
         return run_script(arguments.target, arguments.script_args, arguments.seed, terminal)
 
 

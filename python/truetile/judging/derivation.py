@@ -15,6 +15,7 @@ from truetile.program import Options, Program, core_argument, dense
 from truetile.signature import Parameter, check_argument
 
 _TIE, _FREE = 1, 2
+_NO_LINES = ("", 1, b"", b"", b"", b"", b"", b"")
 
 
 def derive(
@@ -98,7 +99,7 @@ def _number(number: int) -> int | None:
 
 def _bounds(initial: Array, kept: "_core.Lines | None") -> Bounds:
     """Lays the lines that some run writes over the tensor's contents on entry."""
-    _, length, numbers, exact, low, high, kinds, writers = kept or ("", 1, *[b""] * 6)
+    _, length, numbers, exact, low, high, kinds, writers = kept or _NO_LINES
     lines = np.frombuffer(numbers, np.int64)
 
     def over(whole: Array, values: Array) -> Array:
@@ -127,12 +128,12 @@ def _narrowed(limits: Array, exact: Array) -> Array:
             if dtypes.BITS[dtype] > 8:
                 return limits.astype(exact.dtype)
             # Most of these lack infinities, and would overflow to NaN.
-            finite = ml_dtypes.finfo(exact.dtype)
+            finite = ml_dtypes.finfo(exact.dtype)  # type: ignore[no-untyped-call]
             clipped = np.clip(limits, float(finite.min), float(finite.max))
             return np.where(np.isinf(limits), limits, clipped).astype(exact.dtype)
         if dtype == "bool":
             return limits > 0.5
-        whole = ml_dtypes.iinfo(exact.dtype)
+        whole = ml_dtypes.iinfo(exact.dtype)  # type: ignore[no-untyped-call]
         top = np.nextafter(float(whole.max + 1), 0)
         nearest = np.clip(np.rint(limits), float(whole.min), top).astype(exact.dtype)
         # A double cannot hold every 64-bit integer.

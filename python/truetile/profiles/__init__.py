@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from importlib.resources import files
-from math import ceil
+from math import ceil, ldexp
 from typing import Any
 
 from truetile import _core
@@ -34,4 +34,4 @@ def load_profile(name: str) -> "_core.Profile":
 def _ulps(row: dict[str, Any], dtype: str) -> int:
     if "ulps" in row:
         return int(row["ulps"][dtype])
-    return int(ceil(row["relative"][dtype] * 2 ** _PRECISION[dtype]))
+    return ceil(ldexp(row["relative"][dtype], _PRECISION[dtype]))

@@ -42,13 +42,16 @@ int64_t LineLength(const Dims& shape) {
   return 1;
 }
 
-void Observe(std::span<const double> exact, std::span<const double> varied,
+bool Observe(std::span<const double> exact, std::span<const double> varied,
              std::span<float> deviations) {
+  int others = 0;
   for (size_t i = 0; i < exact.size(); ++i) {
     const auto distance = static_cast<float>(std::abs(varied[i] - exact[i]));
-    const float finite = distance < std::numeric_limits<float>::infinity() ? distance : 0;
-    deviations[i] = std::max(deviations[i], finite);
+    const bool is_finite = distance < std::numeric_limits<float>::infinity();
+    deviations[i] = std::max(deviations[i], is_finite ? distance : 0);
+    others |= int{!is_finite};
   }
+  return others == 0;
 }
 
 void Radii(std::span<const double> exact, std::span<const float> deviations, int64_t length,

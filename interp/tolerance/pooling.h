@@ -16,8 +16,9 @@ inline constexpr double kMask = 1e29;
 // The length of a line of like elements: the last extent that is not 1.
 int64_t LineLength(const Dims& shape);
 
-// Raises each deviation to the distance between two values, where that is finite.
-void Observe(std::span<const double> exact, std::span<const double> varied,
+// Raises each deviation to the distance between two values, where that is finite. Gives whether
+// every distance is.
+bool Observe(std::span<const double> exact, std::span<const double> varied,
              std::span<float> deviations);
 
 // The elements are lines of `length`, in `dtype`. Each radius is at least one ULP of a float.

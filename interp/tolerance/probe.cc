@@ -126,8 +126,8 @@ void Probe::Push(const Instr& instr, const Reals& values, const Reals* radii) {
   }
 }
 
-// Swaps the operands where they are too close to tell. Equal ones that both vary stay so, since one
-// is usually a copy of the other, such as its line's maximum.
+// Turns each comparison that is too close to call. Equal operands that both vary stay equal, since
+// one is usually a copy of the other, such as its line's maximum. So do zeros and masks.
 void Probe::Compare(const Instr& instr, Task& task, TileCall& call) {
   const std::array spreads{Visit(instr, task, call.in(0)), Visit(instr, task, call.in(1))};
   if (spreads[0] == nullptr || spreads[1] == nullptr) {
@@ -142,14 +142,14 @@ void Probe::Compare(const Instr& instr, Task& task, TileCall& call) {
     for (const size_t side : {0, 1}) spreads.at(side)->Observe(exact.at(side), values.at(side));
   }
   if (plan_.kind == Kind::kSample) {
-    const bool parts_equals = BrinkAt(instr) == Brink::kThreshold;
+    const bool is_threshold = BrinkAt(instr) == Brink::kThreshold;
     const std::array radii{spreads[0]->Radii(exact[0], pool), spreads[1]->Radii(exact[1], pool)};
     for (size_t i = 0; i < exact[0].all().size(); ++i) {
       double& a = values[0][i];
       double& b = values[1][i];
       const double reach = radii[0][i] + radii[1][i];
-      if (a == b && parts_equals && a != 0 && std::abs(a) < kMask) {
-        a += plan_.direction * reach;
+      if (is_threshold) {
+        if (a != b || (a != 0 && std::abs(a) < kMask)) a += plan_.direction * reach;
       } else if (plan_.direction > 0 && std::abs(a - b) <= reach &&
                  (a < b) == (exact[0][i] < exact[1][i])) {
         std::swap(a, b);

@@ -25,6 +25,9 @@ Tap::Tap(std::string name, DType dtype, const Dims& shape, const std::byte* init
       initial_(initial),
       dump_(dump),
       slots_(shape.Count() / bounds_.line_length, -1) {
+  // Pages that are never used cost nothing, and growing would copy.
+  bounds_.exact.reserve(shape.Count() * size_);
+  bounds_.writers.reserve(shape.Count());
   if (initial != nullptr) memory_.assign(initial, initial + (shape.Count() * size_));
 }
 
@@ -84,19 +87,25 @@ void Tap::Substitute() {
   last_writes_.clear();
 }
 
+const std::byte* Tap::ResultsOf(size_t slot) const {
+  const int64_t bytes = bounds_.line_length * size_;
+  return dump_ != nullptr ? &results_[slot * bytes] : &memory_[bounds_.lines[slot] * bytes];
+}
+
 void Tap::End(Use use, std::span<const Reach* const> reaches) {
   last_writes_.clear();
   const int64_t bytes = bounds_.line_length * size_;
-  results_.resize(bounds_.exact.size());
-  for (size_t slot = 0; initial_ != nullptr && slot < bounds_.lines.size(); ++slot) {
-    const int64_t offset = bounds_.lines[slot] * bytes;
-    if (dump_ == nullptr) std::copy_n(&memory_[offset], bytes, &results_[slot * bytes]);
-    std::copy_n(initial_ + offset, bytes, &memory_[offset]);
-  }
-  if (use == Use::kCount) return;
-  if (use == Use::kExact) bounds_.exact = results_;
+  for (size_t slot = 0; use == Use::kExact && slot < bounds_.lines.size(); ++slot)
+    std::copy_n(ResultsOf(slot), bytes, &bounds_.exact[slot * bytes]);
+  if (use != Use::kCount) KeepNewLines();
+  if (use != Use::kCount && use != Use::kExact && use != Use::kDiscard) TakeInLines(use, reaches);
+  if (initial_ == nullptr) return;
+  for (const int64_t line : bounds_.lines)
+    std::copy_n(initial_ + (line * bytes), bytes, &memory_[line * bytes]);
+}
 
-  // A varied run may write lines that no run has written before.
+// A varied run may write lines that no run has written before.
+void Tap::KeepNewLines() {
   const size_t known = exact_.size();
   const size_t count = bounds_.writers.size();
   exact_.resize(count);
@@ -105,47 +114,56 @@ void Tap::End(Use use, std::span<const Reach* const> reaches) {
     limits->insert(limits->end(), exact_.begin() + static_cast<int64_t>(known), exact_.end());
   deviations_.resize(count);
   bounds_.kinds.resize(count);
-  if (use == Use::kExact || use == Use::kDiscard) return;
-
-  values_.resize(count);
-  ToDoubles(results_.data(), dtype_, values_);
-  if (use != Use::kLimit) Observe(exact_, values_, deviations_);
-  TakeIn(values_, use, reaches);
-  if (use == Use::kTieChoice) tie_choices_ = values_;
 }
 
-void Tap::TakeIn(std::span<const double> values, Use use, std::span<const Reach* const> reaches) {
-  static const Reach kMisplaced{.is_chosen = true,
-                                .is_jumbled = true};  // the exact run leaves the element alone
-  const std::vector<int32_t>& writers = bounds_.writers;
-  for (size_t first = 0, end = 0; first < values.size(); first = end) {
-    while (end < values.size() && writers[end] == writers[first]) ++end;
-    const Reach& reach = writers[first] < 0 ? kMisplaced : *reaches[writers[first]];
-    if (use == Use::kLimit && reach.level != Reach::Level::kRounded) continue;
-    const bool is_discrete = IsDiscrete(reach, dtype_);
-    const bool checks_crowds = use == Use::kTieCheck &&
-                               (is_discrete || reach.level == Reach::Level::kRounded) &&
-                               reach.is_chosen;
-    for (size_t i = first; i < end; ++i) {
-      const double value = values[i];
-      double& low = bounds_.low[i];
-      double& high = bounds_.high[i];
-      const bool is_third = is_discrete && low < high && value != low && value != high;
-      const bool is_crowded =
-          checks_crowds && i < tie_choices_.size() && std::islessgreater(value, tie_choices_[i]);
-      Bound& kind = bounds_.kinds[i];
-      if ((is_third || is_crowded) && kind != Bound::kFree)
-        kind = reach.is_jumbled ? Bound::kFree : Bound::kCrowd;
-      if (std::isnan(value) != std::isnan(low)) kind = Bound::kFree;
-      low = std::min(low, value);
-      high = std::max(high, value);
+void Tap::TakeInLines(Use use, std::span<const Reach* const> reaches) {
+  // For the elements that the exact run leaves alone.
+  static const Reach kMisplaced{.is_chosen = true, .is_jumbled = true};
+  const size_t length = bounds_.line_length;
+  std::vector<double> values(length);
+  for (size_t slot = 0; slot < bounds_.lines.size(); ++slot) {
+    ToDoubles(ResultsOf(slot), dtype_, values);
+    if (use == Use::kTieChoice)
+      tie_choices_.insert(tie_choices_.end(), values.begin(), values.end());
+    const int32_t* const writers = &bounds_.writers[slot * length];
+    for (size_t first = 0, end = 0; first < length; first = end) {
+      while (end < length && writers[end] == writers[first]) ++end;
+      TakeIn((slot * length) + first, std::span(values).subspan(first, end - first), use,
+             writers[first] < 0 ? kMisplaced : *reaches[writers[first]]);
     }
   }
 }
 
+void Tap::TakeIn(size_t first, std::span<const double> values, Use use, const Reach& reach) {
+  const bool is_rounded = reach.level == Reach::Level::kRounded;
+  const bool is_discrete = IsDiscrete(reach, dtype_);
+  if (use == Use::kLimit && !is_rounded) return;
+  if (reach.level == Reach::Level::kVaried && !is_discrete) {
+    // Its radius will take in every finite value.
+    if (Observe(std::span(exact_).subspan(first, values.size()), values,
+                std::span(deviations_).subspan(first)))
+      return;
+  }
+  const bool checks_crowds =
+      use == Use::kTieCheck && reach.is_chosen && (is_discrete || is_rounded);
+  for (size_t i = first; const double value : values) {
+    double& low = bounds_.low[i];
+    double& high = bounds_.high[i];
+    Bound& kind = bounds_.kinds[i];
+    const bool is_third = is_discrete && low < high && value != low && value != high;
+    const bool is_crowded =
+        checks_crowds && i < tie_choices_.size() && std::islessgreater(value, tie_choices_[i]);
+    if ((is_third || is_crowded) && kind != Bound::kFree)
+      kind = reach.is_jumbled ? Bound::kFree : Bound::kCrowd;
+    if (std::isnan(value) != std::isnan(low)) kind = Bound::kFree;
+    low = std::min(low, value);
+    high = std::max(high, value);
+    ++i;
+  }
+}
+
 TensorBounds Tap::Finish(std::span<const Reach* const> reaches) && {
-  std::vector<double>& radii = values_;
-  radii.resize(exact_.size());
+  std::vector<double> radii(exact_.size());
   Radii(exact_, deviations_, bounds_.line_length, dtype_, radii);
   for (size_t i = 0; i < exact_.size(); ++i) {
     if (bounds_.writers[i] < 0 || bounds_.kinds[i] == Bound::kFree) continue;

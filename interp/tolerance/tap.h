@@ -45,8 +45,12 @@ class Tap {
 
  private:
   int64_t SlotOf(int64_t line);
+  const std::byte* ResultsOf(size_t slot) const;
+  void KeepNewLines();
+  void TakeInLines(Use use, std::span<const Reach* const> reaches);
   void NoteRun(int64_t first, int64_t count, int32_t store);
-  void TakeIn(std::span<const double> values, Use use, std::span<const Reach* const> reaches);
+  // These elements were last written by one store.
+  void TakeIn(size_t first, std::span<const double> values, Use use, const Reach& reach);
 
   TensorBounds bounds_;
   DType dtype_;
@@ -58,9 +62,8 @@ class Tap {
   Use use_ = Use::kCount;
 
   // For each element of the kept lines:
-  std::vector<std::byte> results_;
+  std::vector<std::byte> results_;  // only with a dump, which takes their place in memory
   std::vector<double> exact_;
-  std::vector<double> values_;
   std::vector<double> tie_choices_;
   std::vector<float> deviations_;
   std::vector<int32_t> writes_;

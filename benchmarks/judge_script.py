@@ -10,61 +10,18 @@ import runpy
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from timeit import timeit
 from typing import Any
 
 import torch
 from faults import KINDS, mutants
+from trial import Trial
 
 import truetile
 from truetile.arrays import Array
-from truetile.judging.comparison import compare
-from truetile.judging.derivation import derive
-from truetile.judging.rules import Derived
 from truetile.program import Options, Program, Run
 from truetile.session import Session, use_session
 
-# A device gives some value where truetile gives these.
-NOT_FATAL = {"undefined-value", "unwritten-output"}
-TIMINGS = 3
-
-
-class Trial:
-    def __init__(self, program: Program, inputs: Mapping[str, Array], profile: str) -> None:
-        self.program, self.inputs, self.profile = program, inputs, profile
-        self.exact = self.run(program)
-        self.bounds = derive(program, inputs, profile).tensors
-
-    def run(self, program: Program, vary: int | None = None) -> Run:
-        arrays = {**self.inputs, **{n: self.inputs[n].copy() for n in self.program.output_names}}
-        return program.execute(arrays, Options(threads=1, vary=vary, profile=self.profile))
-
-    def rejects(self, run: Run) -> bool:
-        rule = Derived(self.profile)
-        return any(
-            compare(
-                name, bounds.exact, run.outputs[name], rule, self.exact.unwritten(name), bounds
-            ).wrong
-            for name, bounds in self.bounds.items()
-        )
-
-    def shows(self, run: Run) -> bool:
-        """Whether a fault ran to its end, and changed an output."""
-        errors = {finding.code for finding in run.findings if finding.is_error}
-        exact = self.exact.outputs
-        return errors <= NOT_FATAL and any(
-            exact[n].tobytes() != run.outputs[n].tobytes() for n in exact
-        )
-
-    def cost(self) -> dict[str, float]:
-        rounds = [
-            (
-                self.run(self.program).seconds,
-                timeit(lambda: derive(self.program, self.inputs, self.profile), number=1),
-            )
-            for _ in range(TIMINGS)
-        ]
-        return dict(zip(("run", "derive"), map(min, zip(*rounds, strict=True)), strict=True))
+MOST_TRIED = 24  # many faults change no output
 
 
 class Judging(Session):
@@ -90,7 +47,7 @@ class Judging(Session):
             texts = list(mutants(str(program), kind))
             random.Random(0).shuffle(texts)
             caught = counts[kind] = []
-            for text in texts[: 4 * faults]:
+            for text in texts[:MOST_TRIED]:
                 if len(caught) == faults or not trial.shows(run := trial.run(Program.parse(text))):
                     continue
                 if (child := os.fork()) == 0:

@@ -27,8 +27,8 @@ struct TensorBounds {
   std::vector<int64_t> lines;
   // For each element of those lines:
   std::vector<std::byte> exact;
-  std::vector<double> low;
-  std::vector<double> high;
+  std::vector<std::byte> low;  // f32, or f64 where that cannot hold the dtype
+  std::vector<std::byte> high;
   std::vector<Bound> kinds;
   std::vector<int32_t> writers;  // the number of the exact run's last store, or -1
 };

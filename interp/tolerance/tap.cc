@@ -15,6 +15,21 @@ bool IsDiscrete(const Reach& reach, DType dtype) {
   return reach.is_chosen && (reach.level == Reach::Level::kExact || is_integer);
 }
 
+// Of the elements that the exact run leaves alone.
+const Reach kMisplaced{.is_chosen = true, .is_jumbled = true};
+
+void AppendLimits(const std::vector<double>& limits, DType dtype, std::vector<std::byte>& to) {
+  const auto append = [&](std::span<const std::byte> bytes) {
+    to.insert(to.end(), bytes.begin(), bytes.end());
+  };
+  if (dtype == DType::kF32 || ByteSize(dtype) <= 2) {
+    const std::vector<float> narrow(limits.begin(), limits.end());
+    append(std::as_bytes(std::span(narrow)));
+  } else {
+    append(std::as_bytes(std::span(limits)));
+  }
+}
+
 }  // namespace
 
 Tap::Tap(std::string name, DType dtype, const Dims& shape, const std::byte* initial,
@@ -97,58 +112,57 @@ void Tap::End(Use use, std::span<const Reach* const> reaches) {
   const int64_t bytes = bounds_.line_length * size_;
   for (size_t slot = 0; use == Use::kExact && slot < bounds_.lines.size(); ++slot)
     std::copy_n(ResultsOf(slot), bytes, &bounds_.exact[slot * bytes]);
-  if (use != Use::kCount) KeepNewLines();
+  // A varied run may write lines that no run has written before.
+  deviations_.resize(bounds_.writers.size());
+  bounds_.kinds.resize(bounds_.writers.size());
   if (use != Use::kCount && use != Use::kExact && use != Use::kDiscard) TakeInLines(use, reaches);
   if (initial_ == nullptr) return;
   for (const int64_t line : bounds_.lines)
     std::copy_n(initial_ + (line * bytes), bytes, &memory_[line * bytes]);
 }
 
-// A varied run may write lines that no run has written before.
-void Tap::KeepNewLines() {
-  const size_t known = exact_.size();
-  const size_t count = bounds_.writers.size();
-  exact_.resize(count);
-  ToDoubles(bounds_.exact.data() + (known * size_), dtype_, std::span(exact_).subspan(known));
-  for (std::vector<double>* const limits : {&bounds_.low, &bounds_.high})
-    limits->insert(limits->end(), exact_.begin() + static_cast<int64_t>(known), exact_.end());
-  deviations_.resize(count);
-  bounds_.kinds.resize(count);
+void Tap::ExtendRanges() {
+  const size_t known = lowest_.size();
+  lowest_.resize(bounds_.writers.size());
+  const std::span<double> added = std::span(lowest_).subspan(known);
+  ToDoubles(bounds_.exact.data() + (known * size_), dtype_, added);
+  highest_.insert(highest_.end(), added.begin(), added.end());
 }
 
 void Tap::TakeInLines(Use use, std::span<const Reach* const> reaches) {
-  // For the elements that the exact run leaves alone.
-  static const Reach kMisplaced{.is_chosen = true, .is_jumbled = true};
   const size_t length = bounds_.line_length;
+  std::vector<double> exact(length);
   std::vector<double> values(length);
   for (size_t slot = 0; slot < bounds_.lines.size(); ++slot) {
+    ToDoubles(&bounds_.exact[slot * length * size_], dtype_, exact);
     ToDoubles(ResultsOf(slot), dtype_, values);
     if (use == Use::kTieChoice)
       tie_choices_.insert(tie_choices_.end(), values.begin(), values.end());
     const int32_t* const writers = &bounds_.writers[slot * length];
     for (size_t first = 0, end = 0; first < length; first = end) {
       while (end < length && writers[end] == writers[first]) ++end;
-      TakeIn((slot * length) + first, std::span(values).subspan(first, end - first), use,
+      TakeIn((slot * length) + first, std::span(exact).subspan(first, end - first),
+             std::span(values).subspan(first, end - first), use,
              writers[first] < 0 ? kMisplaced : *reaches[writers[first]]);
     }
   }
 }
 
-void Tap::TakeIn(size_t first, std::span<const double> values, Use use, const Reach& reach) {
+void Tap::TakeIn(size_t first, std::span<const double> exact, std::span<const double> values,
+                 Use use, const Reach& reach) {
   const bool is_rounded = reach.level == Reach::Level::kRounded;
   const bool is_discrete = IsDiscrete(reach, dtype_);
   if (use == Use::kLimit && !is_rounded) return;
   if (reach.level == Reach::Level::kVaried && !is_discrete) {
     // Its radius will take in every finite value.
-    if (Observe(std::span(exact_).subspan(first, values.size()), values,
-                std::span(deviations_).subspan(first)))
-      return;
+    if (Observe(exact, values, std::span(deviations_).subspan(first))) return;
   }
+  ExtendRanges();
   const bool checks_crowds =
       use == Use::kTieCheck && reach.is_chosen && (is_discrete || is_rounded);
   for (size_t i = first; const double value : values) {
-    double& low = bounds_.low[i];
-    double& high = bounds_.high[i];
+    double& low = lowest_[i];
+    double& high = highest_[i];
     Bound& kind = bounds_.kinds[i];
     const bool is_third = is_discrete && low < high && value != low && value != high;
     const bool is_crowded =
@@ -163,22 +177,42 @@ void Tap::TakeIn(size_t first, std::span<const double> values, Use use, const Re
 }
 
 TensorBounds Tap::Finish(std::span<const Reach* const> reaches) && {
-  std::vector<double> radii(exact_.size());
-  Radii(exact_, deviations_, bounds_.line_length, dtype_, radii);
-  for (size_t i = 0; i < exact_.size(); ++i) {
-    if (bounds_.writers[i] < 0 || bounds_.kinds[i] == Bound::kFree) continue;
-    const Reach& reach = *reaches[bounds_.writers[i]];
-    if (reach.is_unordered) {
-      bounds_.kinds[i] = Bound::kFree;
-    } else if (IsDiscrete(reach, dtype_)) {
-      if (bounds_.low[i] < bounds_.high[i] && bounds_.kinds[i] != Bound::kCrowd)
-        bounds_.kinds[i] = Bound::kTie;
-    } else if (reach.level == Reach::Level::kVaried) {
-      bounds_.low[i] = std::min(bounds_.low[i], exact_[i] - radii[i]);
-      bounds_.high[i] = std::max(bounds_.high[i], exact_[i] + radii[i]);
-    }
+  // Neighbouring lines are the most alike.
+  constexpr size_t kPooledLines = 64;
+  if (!lowest_.empty()) ExtendRanges();
+  const size_t lines = bounds_.lines.size();
+  bounds_.low.reserve(bounds_.writers.size() * sizeof(double));
+  bounds_.high.reserve(bounds_.writers.size() * sizeof(double));
+  for (size_t line = 0, taken = 0; line < lines; line += taken) {
+    taken = lines - line < 2 * kPooledLines ? lines - line : kPooledLines;
+    FinishLines(line * bounds_.line_length, taken * bounds_.line_length, reaches);
   }
   return std::move(bounds_);
+}
+
+void Tap::FinishLines(size_t first, size_t count, std::span<const Reach* const> reaches) {
+  std::vector<double> low(count);
+  std::vector<double> high(count);
+  // They start as the exact values and the radii, and become the limits one by one.
+  ToDoubles(&bounds_.exact[first * size_], dtype_, low);
+  Radii(low, std::span(deviations_).subspan(first, count), bounds_.line_length, dtype_, high);
+  for (size_t i = 0; i < count; ++i) {
+    const int32_t writer = bounds_.writers[first + i];
+    const Reach& reach = writer < 0 ? kMisplaced : *reaches[writer];
+    const bool is_discrete = IsDiscrete(reach, dtype_);
+    const double radius = reach.level == Reach::Level::kVaried && !is_discrete ? high[i] : 0;
+    high[i] = radius > 0 ? low[i] + radius : low[i];
+    low[i] -= radius;
+    if (!lowest_.empty()) {
+      low[i] = std::min(low[i], lowest_[first + i]);
+      high[i] = std::max(high[i], highest_[first + i]);
+    }
+    Bound& kind = bounds_.kinds[first + i];
+    if (is_discrete && kind == Bound::kInterval && low[i] < high[i]) kind = Bound::kTie;
+    if (reach.is_unordered) kind = Bound::kFree;
+  }
+  AppendLimits(low, dtype_, bounds_.low);
+  AppendLimits(high, dtype_, bounds_.high);
 }
 
 }  // namespace truetile::interp

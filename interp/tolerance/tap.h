@@ -46,11 +46,13 @@ class Tap {
  private:
   int64_t SlotOf(int64_t line);
   const std::byte* ResultsOf(size_t slot) const;
-  void KeepNewLines();
+  void ExtendRanges();
   void TakeInLines(Use use, std::span<const Reach* const> reaches);
   void NoteRun(int64_t first, int64_t count, int32_t store);
   // These elements were last written by one store.
-  void TakeIn(size_t first, std::span<const double> values, Use use, const Reach& reach);
+  void TakeIn(size_t first, std::span<const double> exact, std::span<const double> values, Use use,
+              const Reach& reach);
+  void FinishLines(size_t first, size_t count, std::span<const Reach* const> reaches);
 
   TensorBounds bounds_;
   DType dtype_;
@@ -63,7 +65,8 @@ class Tap {
 
   // For each element of the kept lines:
   std::vector<std::byte> results_;  // only with a dump, which takes their place in memory
-  std::vector<double> exact_;
+  std::vector<double> lowest_;      // of the values seen; empty until one is needed
+  std::vector<double> highest_;
   std::vector<double> tie_choices_;
   std::vector<float> deviations_;
   std::vector<int32_t> writes_;

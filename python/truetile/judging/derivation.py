@@ -110,10 +110,11 @@ def _bounds(initial: Array, kept: "_core.Lines | None") -> Bounds:
         return over(np.zeros(initial.shape, np.bool_), np.frombuffer(kinds, np.uint8) == kind)
 
     values = np.frombuffer(exact, initial.dtype)
+    real = np.float32 if len(low) == 4 * len(values) else np.float64
     return Bounds(
         exact=over(initial.copy(), values),
-        low=over(initial.copy(), _narrowed(np.frombuffer(low), values)),
-        high=over(initial.copy(), _narrowed(np.frombuffer(high), values)),
+        low=over(initial.copy(), _narrowed(np.frombuffer(low, real), values)),
+        high=over(initial.copy(), _narrowed(np.frombuffer(high, real), values)),
         is_tie=marks(_TIE),
         is_free=marks(_FREE),
         writer=over(np.full(initial.shape, -1, np.int32), np.frombuffer(writers, np.int32)),
@@ -126,7 +127,7 @@ def _narrowed(limits: Array, exact: Array) -> Array:
     with np.errstate(all="ignore"):
         if dtype in dtypes.FLOATS:
             if dtypes.BITS[dtype] > 8:
-                return limits.astype(exact.dtype)
+                return limits.astype(exact.dtype, copy=False)
             # Most of these lack infinities, and would overflow to NaN.
             finite = ml_dtypes.finfo(exact.dtype)  # type: ignore[no-untyped-call]
             clipped = np.clip(limits, float(finite.min), float(finite.max))
@@ -134,7 +135,9 @@ def _narrowed(limits: Array, exact: Array) -> Array:
         if dtype == "bool":
             return limits > 0.5
         whole = ml_dtypes.iinfo(exact.dtype)  # type: ignore[no-untyped-call]
-        top = np.nextafter(float(whole.max + 1), 0)
-        nearest = np.clip(np.rint(limits), float(whole.min), top).astype(exact.dtype)
+        top = np.nextafter(float(whole.max + 1), 0)  # truncates to the largest
+        nearest = np.clip(np.rint(limits.astype(np.float64)), float(whole.min), top).astype(
+            exact.dtype
+        )
         # A double cannot hold every 64-bit integer.
         return np.where(limits == exact.astype(np.float64), exact, nearest)

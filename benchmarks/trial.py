@@ -1,0 +1,52 @@
+"""One kernel call with its derived bounds, ready to judge other runs of it."""
+
+from collections.abc import Mapping
+from timeit import timeit
+
+from truetile.arrays import Array
+from truetile.judging.comparison import compare
+from truetile.judging.derivation import derive
+from truetile.judging.rules import Derived
+from truetile.program import Options, Program, Run
+
+# A device gives some value where truetile gives these.
+NOT_FATAL = {"undefined-value", "unwritten-output"}
+TIMINGS = 5
+
+
+class Trial:
+    def __init__(self, program: Program, inputs: Mapping[str, Array], profile: str) -> None:
+        self.program, self.inputs, self.profile = program, inputs, profile
+        self.exact = self.run(program)
+        self.bounds = derive(program, inputs, profile).tensors
+
+    def run(self, program: Program, vary: int | None = None) -> Run:
+        arrays = {**self.inputs, **{n: self.inputs[n].copy() for n in self.program.output_names}}
+        return program.execute(arrays, Options(threads=1, vary=vary, profile=self.profile))
+
+    def rejects(self, run: Run) -> bool:
+        rule = Derived(self.profile)
+        return any(
+            compare(
+                name, bounds.exact, run.outputs[name], rule, self.exact.unwritten(name), bounds
+            ).wrong
+            for name, bounds in self.bounds.items()
+        )
+
+    def shows(self, run: Run) -> bool:
+        """Whether a fault ran to its end, and changed an output."""
+        errors = {finding.code for finding in run.findings if finding.is_error}
+        exact = self.exact.outputs
+        return errors <= NOT_FATAL and any(
+            exact[n].tobytes() != run.outputs[n].tobytes() for n in exact
+        )
+
+    def cost(self) -> dict[str, float]:
+        rounds = [
+            (
+                self.run(self.program).seconds,
+                timeit(lambda: derive(self.program, self.inputs, self.profile), number=1),
+            )
+            for _ in range(TIMINGS)
+        ]
+        return dict(zip(("run", "derive"), map(min, zip(*rounds, strict=True)), strict=True))

@@ -20,11 +20,7 @@ def cast_kernels() -> Iterator[tuple[Program, dict[str, Array]]]:
         ["add", "sub", "mul"], ["bf16", "f16", "f8e4m3fn", "i8"], [False, True]
     ):
         result = "f32" if goes_on else to
-        rest = (
-            f"%wide = cast %narrow to=f32\n%y = contract %wide, %q, {SIDE} to=f32"
-            if goes_on
-            else ""
-        )
+        rest = f"%wide = cast %narrow to=f32\n%y = contract %wide, %q, {SIDE} to=f32"
         text = f"""kir 1
             kernel @casts(%a: in bf16{shape}, %b: in bf16{shape}, %out: out {result}{shape}) {{
               %left = load %a, [0, 0], {shape} shape={shape}
@@ -33,7 +29,7 @@ def cast_kernels() -> Iterator[tuple[Program, dict[str, Array]]]:
               %q = cast %right to=f32
               %value: f32{shape} = {op} %p, %q
               %narrow: {to}{shape} = cast %value to={to}
-              {rest}
+              {rest if goes_on else ""}
               store %out, {"%y" if goes_on else "%narrow"}, [0, 0], {shape}
             }}"""
         a, b = (3 * rng.standard_normal((2, *shape))).astype(ml_dtypes.bfloat16)

@@ -127,7 +127,9 @@ class Deriver final : public Stepper {
   Tap* TapOf(const Buffer& buffer) const {
     if (buffer.parameter() != nullptr) return parameter_taps_.at(buffer.parameter());
     const auto found = scratch_taps_.find(buffer.name());
-    return found == scratch_taps_.end() ? nullptr : found->second;
+    // A run that goes another way may make it in another shape.
+    return found != scratch_taps_.end() && found->second->Fits(buffer.elements()) ? found->second
+                                                                                  : nullptr;
   }
 
   // Gives whether any sample ran to its end. One that is pushed too far may not.

@@ -1,6 +1,7 @@
 #include "interp/tolerance/pooling.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -9,28 +10,55 @@
 namespace truetile::interp {
 namespace {
 
-// Calibrated by benchmarks/false_alarms.py.
+// benchmarks/tolerances.py tries both.
 constexpr double kMargin = 6;
+// Four samples are all this much below an element's true deviation less than once in 1e10.
+constexpr double kMostLuck = 64;
+
+Deviation Pack(double size) { return static_cast<Deviation>(std::bit_cast<uint64_t>(size) >> 32); }
+double Unpack(Deviation size) {
+  return std::bit_cast<double>(uint64_t{static_cast<uint32_t>(size)} << 32);
+}
+
+// Below the normal range of f32, errors are no longer relative, and are too small to matter.
+double LeastRadius(DType dtype) {
+  if (!IsFloat(dtype)) return 0;
+  const double normal = std::ldexp(1, Format(dtype).min_exponent);
+  return normal <= std::numeric_limits<float>::min() ? normal : ToDouble(dtype, 1);
+}
 
 struct Line {
-  double deviation = 0;  // the mean
-  double relative = 0;   // to the mean magnitude
+  double deviation = 0;
+  double relative = 0;  // to the magnitude
 };
 
-Line Measure(const double* exact, const float* deviations, int64_t length) {
+// Each figure is a mean, unless the geometric mean shows that a few elements make that up.
+Line Measure(const double* exact, const Deviation* deviations, int64_t length) {
   double total = 0;
   double magnitude = 0;
   double count = 0;
-#pragma omp simd reduction(+ : total, magnitude, count)
+  double log_total = 0;
+  double log_magnitude = 0;
+  double moved = 0;
+#pragma omp simd reduction(+ : total, magnitude, count, log_total, log_magnitude, moved)
   for (int64_t i = 0; i < length; ++i) {
-    const double size = std::abs(exact[i]);
-    const double deviation = deviations[i];
-    const double counted = size < kMask ? size : 0;
+    const double any_size = std::abs(exact[i]);
+    const double any_deviation = Unpack(deviations[i]);
+    const double size = any_size < kMask ? any_size : 0;
+    const double deviation = any_size < kMask ? any_deviation : 0;
+    const double weight = deviation > 0 ? 1.0 : 0.0;
     total += deviation;
-    magnitude += counted;
-    count += counted + deviation > 0 ? 1.0 : 0.0;
+    magnitude += size;
+    count += size + deviation > 0 ? 1.0 : 0.0;
+    log_total += weight * deviations[i];
+    log_magnitude += weight * Pack(std::max(size, deviation));
+    moved += weight;
   }
-  return {count > 0 ? total / count : 0, magnitude > 0 ? total / magnitude : 0};
+  if (moved == 0) return {};
+  const double typical = 2 * Unpack(static_cast<Deviation>(log_total / moved));
+  const double relative = typical / Unpack(static_cast<Deviation>(log_magnitude / moved));
+  return {std::min(total / count, typical),
+          magnitude > 0 ? std::min(total / magnitude, relative) : 0};
 }
 
 }  // namespace
@@ -43,30 +71,30 @@ int64_t LineLength(const Dims& shape) {
 }
 
 bool Observe(std::span<const double> exact, std::span<const double> varied,
-             std::span<float> deviations) {
+             std::span<Deviation> deviations) {
   int others = 0;
   for (size_t i = 0; i < exact.size(); ++i) {
-    const auto distance = static_cast<float>(std::abs(varied[i] - exact[i]));
-    const bool is_finite = distance < std::numeric_limits<float>::infinity();
+    const Deviation distance = Pack(std::abs(varied[i] - exact[i]));
+    const bool is_finite = distance < Pack(std::numeric_limits<double>::infinity());
     deviations[i] = std::max(deviations[i], is_finite ? distance : 0);
     others |= int{!is_finite};
   }
   return others == 0;
 }
 
-void Radii(std::span<const double> exact, std::span<const float> deviations, int64_t length,
+void Radii(std::span<const double> exact, std::span<const Deviation> deviations, int64_t length,
            DType dtype, std::span<double> radii) {
   const int64_t count = std::ssize(exact) / length;
   std::vector<Line> lines(count);
   std::vector<double> relatives;  // of the lines that moved
   std::vector<double> columns(length);
   for (int64_t row = 0; row < count; ++row) {
-    const float* const seen = &deviations[row * length];
+    const Deviation* const seen = &deviations[row * length];
     lines[row] = Measure(&exact[row * length], seen, length);
     if (lines[row].deviation == 0) continue;
     relatives.push_back(lines[row].relative);
     const double scale = 1 / lines[row].deviation;
-    for (int64_t i = 0; i < length; ++i) columns[i] += seen[i] * scale;
+    for (int64_t i = 0; i < length; ++i) columns[i] += std::min(Unpack(seen[i]) * scale, kMostLuck);
   }
   // An error that a whole line shares is seen only once a run, so the other lines stand witness.
   double typical = 0;
@@ -78,7 +106,7 @@ void Radii(std::span<const double> exact, std::span<const float> deviations, int
       column = std::max(1.0, column / static_cast<double>(relatives.size()));
   }
   const double ulp = IsFloat(dtype) ? std::ldexp(1, -Info(dtype).fraction_bits) : 0;
-  const double least = IsFloat(dtype) ? ToDouble(dtype, 1) : 0;
+  const double least = LeastRadius(dtype);
   for (int64_t row = 0; row < count; ++row) {
     const double relative = std::max(lines[row].relative, typical);
     const double deviation = lines[row].deviation;
@@ -86,9 +114,11 @@ void Radii(std::span<const double> exact, std::span<const float> deviations, int
       const int64_t i = (row * length) + column;
       const double size = std::abs(exact[i]);
       const double finite = size <= std::numeric_limits<double>::max() ? size : 0;
-      const double pooled = std::max(deviation * columns[column], relative * finite);
-      radii[i] =
-          (kMargin * std::max<double>(deviations[i], pooled)) + std::max(ulp * finite, least);
+      const double own = Unpack(deviations[i]);
+      const double shared = deviation * columns[column];
+      const double pooled =
+          std::max(own > 0 ? std::min(shared, kMostLuck * own) : shared, relative * finite);
+      radii[i] = (kMargin * std::max(own, pooled)) + std::max(ulp * finite, least);
     }
   }
 }

@@ -21,19 +21,20 @@ bool IsOneOf(const Op& op, std::initializer_list<std::string_view> names) {
 Reach AsChoice(const Reach& reach) {
   return {.is_chosen = !reach.is_fixed(),
           .is_jumbled = !reach.is_fixed(),
-          .is_unordered = reach.is_unordered};
+          .is_unbounded = reach.is_unbounded};
 }
 
 // The part of a view's reach that may come from where it lies, and not from its contents.
 Reach Placement(const Reach& view) {
   return {.is_chosen = view.is_chosen,
           .is_jumbled = view.is_jumbled,
-          .is_unordered = view.is_unordered};
+          .is_unbounded = view.is_unbounded};
 }
 
 // What an op that is not monotone does.
 void Blur(Reach& reach) {
   reach.is_jumbled = reach.is_chosen;
+  reach.holds_integers = false;
   if (reach.level == Level::kRounded) reach.Join({Level::kVaried});
 }
 
@@ -68,17 +69,20 @@ bool RoundsWithin(const Kernel& kernel, const Op& fold) {
 }  // namespace
 
 bool Reach::Join(const Reach& other) {
-  const auto before = std::tuple(level, is_chosen, is_jumbled, is_unordered, roundings.size());
+  const auto before =
+      std::tuple(level, is_chosen, is_jumbled, is_unbounded, holds_integers, roundings.size());
   level = std::max(level, other.level);
   is_chosen = is_chosen || other.is_chosen;
+  holds_integers = holds_integers || other.holds_integers;
   is_jumbled = is_jumbled || other.is_jumbled;
-  is_unordered = is_unordered || other.is_unordered;
+  is_unbounded = is_unbounded || other.is_unbounded;
   if (level == Level::kVaried) {
     roundings.clear();
   } else {
     roundings.insert(other.roundings.begin(), other.roundings.end());
   }
-  return before != std::tuple(level, is_chosen, is_jumbled, is_unordered, roundings.size());
+  return before !=
+         std::tuple(level, is_chosen, is_jumbled, is_unbounded, holds_integers, roundings.size());
 }
 
 ReachAnalysis::ReachAnalysis(const Kernel& kernel, const Profile& profile)
@@ -212,10 +216,13 @@ void ReachAnalysis::VisitWrite(const Op& op, const Reach& control) {
   if (op.def->name == "atomic") {
     Reach old = reach;
     old.Join(Of(op.operands[0][0]));
-    old.is_unordered = old.is_unordered || update != Update::kKeep;
+    old.is_unbounded = old.is_unbounded || update != Update::kKeep;
     Flow(old, op.results[0]);
-    reach.is_unordered = reach.is_unordered || !Accumulates(update);
+    reach.is_unbounded = reach.is_unbounded || !Accumulates(update);
   }
+  // It may stand for a kernel on the device, whose rounding is unknown.
+  const auto is_float = [&](ValueId value) { return IsFloat(kernel_.type(value).dtype); };
+  if (is_host && std::ranges::any_of(op.operands[0], is_float)) reach.is_unbounded = true;
   written_[&op].Join(reach);
   for (size_t i = 0; i < op.operands[0].size(); ++i) {
     if (!is_host || op.text("directions")[i] != 'r') Flow(reach, op.operands[0][i]);
@@ -259,9 +266,10 @@ Reach ReachAnalysis::Computed(const Op& op) {
     brinks_[&op] = is_narrow_sum ? Brink::kRoundedSum : Brink::kRounding;
     if (op.def->name == "quantize") return reach;
     // The spread of its operand takes in every choice before it.
-    return {.level = Level::kRounded, .is_unordered = reach.is_unordered, .roundings = {&op}};
+    return {.level = Level::kRounded, .is_unbounded = reach.is_unbounded, .roundings = {&op}};
   }
   if (!IsMonotone(op) && !op.def->name.starts_with("view.")) Blur(reach);
+  if (op.def->name == "bitcast") reach.holds_integers = IsFloat(op.get<DType>("to"));
   return reach;
 }
 

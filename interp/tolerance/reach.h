@@ -18,12 +18,13 @@ struct Reach {
   };
 
   Level level = Level::kExact;
-  bool is_chosen = false;     // by a comparison, an index or a branch that may go another way
-  bool is_jumbled = false;    // so that it need not rise with the index that a ranking gave
-  bool is_unordered = false;  // it depends on which atomic came first
+  bool is_chosen = false;       // by a comparison, an index or a branch that may go another way
+  bool is_jumbled = false;      // so that it need not rise with the index that a ranking gave
+  bool is_unbounded = false;    // it depends on which atomic came first, or on a host function
+  bool holds_integers = false;  // as the bits of floats, like the indices in sort records
   std::set<const Op*> roundings;
 
-  bool is_fixed() const { return level == Level::kExact && !is_chosen && !is_unordered; }
+  bool is_fixed() const { return level == Level::kExact && !is_chosen && !is_unbounded; }
   // Gives whether anything changed.
   bool Join(const Reach& other);
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "interp/compute/compute.h"
+#include "interp/tolerance/pooling.h"
 
 namespace truetile::interp {
 
@@ -40,7 +41,7 @@ class Spread {
   DType dtype_;
   Dims shape_;
   std::vector<std::byte> exact_;
-  std::vector<float> deviations_;
+  std::vector<Deviation> deviations_;
 };
 
 }  // namespace truetile::interp

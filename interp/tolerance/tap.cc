@@ -36,6 +36,7 @@ Tap::Tap(std::string name, DType dtype, const Dims& shape, const std::byte* init
          const std::byte* dump)
     : bounds_{.name = std::move(name), .line_length = LineLength(shape)},
       dtype_(dtype),
+      shape_(shape),
       size_(ByteSize(dtype)),
       initial_(initial),
       dump_(dump),
@@ -153,13 +154,13 @@ void Tap::TakeIn(size_t first, std::span<const double> exact, std::span<const do
   const bool is_rounded = reach.level == Reach::Level::kRounded;
   const bool is_discrete = IsDiscrete(reach, dtype_);
   if (use == Use::kLimit && !is_rounded) return;
+  const bool checks_crowds = use == Use::kTieCheck && reach.is_chosen;
   if (reach.level == Reach::Level::kVaried && !is_discrete) {
     // Its radius will take in every finite value.
-    if (Observe(exact, values, std::span(deviations_).subspan(first))) return;
+    const bool is_finite = Observe(exact, values, std::span(deviations_).subspan(first));
+    if (is_finite && !checks_crowds && !reach.holds_integers) return;
   }
   ExtendRanges();
-  const bool checks_crowds =
-      use == Use::kTieCheck && reach.is_chosen && (is_discrete || is_rounded);
   for (size_t i = first; const double value : values) {
     double& low = lowest_[i];
     double& high = highest_[i];
@@ -200,7 +201,10 @@ void Tap::FinishLines(size_t first, size_t count, std::span<const Reach* const> 
     const int32_t writer = bounds_.writers[first + i];
     const Reach& reach = writer < 0 ? kMisplaced : *reaches[writer];
     const bool is_discrete = IsDiscrete(reach, dtype_);
-    const double radius = reach.level == Reach::Level::kVaried && !is_discrete ? high[i] : 0;
+    const bool is_index =
+        reach.holds_integers && std::abs(low[i]) < std::numeric_limits<float>::min();
+    const double radius =
+        reach.level == Reach::Level::kVaried && !is_discrete && !is_index ? high[i] : 0;
     high[i] = radius > 0 ? low[i] + radius : low[i];
     low[i] -= radius;
     if (!lowest_.empty()) {
@@ -209,7 +213,7 @@ void Tap::FinishLines(size_t first, size_t count, std::span<const Reach* const> 
     }
     Bound& kind = bounds_.kinds[first + i];
     if (is_discrete && kind == Bound::kInterval && low[i] < high[i]) kind = Bound::kTie;
-    if (reach.is_unordered) kind = Bound::kFree;
+    if (reach.is_unbounded) kind = Bound::kFree;
   }
   AppendLimits(low, dtype_, bounds_.low);
   AppendLimits(high, dtype_, bounds_.high);

@@ -9,6 +9,7 @@
 
 #include "interp/memory/access.h"
 #include "interp/tolerance/derivation.h"
+#include "interp/tolerance/pooling.h"
 #include "interp/tolerance/reach.h"
 
 namespace truetile::interp {
@@ -29,10 +30,11 @@ class Tap {
   Tap(std::string name, DType dtype, const Dims& shape, const std::byte* initial,
       const std::byte* dump);
 
-  const std::string& name() const { return bounds_.name; }
+  bool Fits(const TensorRef& elements) const {
+    return elements.dtype == dtype_ && elements.shape == shape_;
+  }
   // Of a parameter: what the runs are given in place of the caller's memory.
   std::byte* memory() { return memory_.data(); }
-  const std::vector<int32_t>& writers() const { return bounds_.writers; }
 
   void Begin(Use use);
   // Comes before a write, which is the run's store number `store`.
@@ -56,6 +58,7 @@ class Tap {
 
   TensorBounds bounds_;
   DType dtype_;
+  Dims shape_;
   int64_t size_;  // of an element
   const std::byte* initial_;
   const std::byte* dump_;
@@ -68,7 +71,7 @@ class Tap {
   std::vector<double> lowest_;      // of the values seen; empty until one is needed
   std::vector<double> highest_;
   std::vector<double> tie_choices_;
-  std::vector<float> deviations_;
+  std::vector<Deviation> deviations_;
   std::vector<int32_t> writes_;
   std::vector<int32_t> writes_left_;
 

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "interp/tiles/layout.h"
-#include "interp/tolerance/pooling.h"
 
 namespace truetile::interp {
 namespace {
@@ -30,6 +29,25 @@ class Candidates {
 };
 
 bool Meet(double a, double b, double reach) { return a == b || std::abs(a - b) <= reach; }
+
+// Sorting parts a key from its radius.
+class RadiusByKey {
+ public:
+  RadiusByKey(std::span<const double> keys, std::span<const double> radii) {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (radii[i] > 0 && !std::isnan(keys[i])) pairs_.emplace_back(keys[i], radii[i]);
+    }
+    std::ranges::sort(pairs_, std::greater());
+  }
+  double operator()(double key) const {
+    const auto found =
+        std::ranges::lower_bound(pairs_, key, std::greater(), &std::pair<double, double>::first);
+    return found != pairs_.end() && found->first == key ? found->second : 0;
+  }
+
+ private:
+  std::vector<std::pair<double, double>> pairs_;
+};
 
 void SettleArgReduce(const TileCall& call, const Reals& radii, TieRule rule) {
   const Reals keys(call.in(0), call.pool);
@@ -59,13 +77,13 @@ void SettleSort(const TileCall& call, const Reals& radii, TieRule rule) {
   const auto cell = [&](int64_t i) { return indices.data + (i * ByteSize(indices.dtype)); };
   const int64_t used = call.shape.Count() / call.shape[0] * std::min(call.shape[0], call.rows);
   for (int64_t line = 0; line < (call.shape.rank() > 1 ? used : length); line += length) {
-    // Sorting parts a key from its radius, so a line has one, from all but its masks.
-    double reach = 0;
-    for (int64_t i = line; i < line + length; ++i)
-      reach = std::max(reach, std::abs(unsorted[i]) < kMask ? 2 * radii[i] : 0);
+    const RadiusByKey radius(unsorted.all().subspan(line, length),
+                             radii.all().subspan(line, length));
     for (int64_t first = line, end = line; first < line + length; first = end) {
       end = first + 1;
-      while (end < line + length && Meet(keys[end - 1], keys[end], reach)) ++end;
+      while (end < line + length &&
+             Meet(keys[end - 1], keys[end], radius(keys[end - 1]) + radius(keys[end])))
+        ++end;
       if (end == first + 1) continue;
       Candidates candidates;
       for (int64_t i = first; i < end; ++i) candidates.Add(LoadBits(cell(i), indices.dtype));

@@ -37,7 +37,8 @@ def _find(folder: Path, types: Mapping[str, Parameter], role: str) -> dict[str, 
             paths += sorted((folder / OUTPUTS).iterdir())
     files: dict[str, Path] = {}
     for path in paths:
-        if path.suffix[1:].lower() not in FORMATS:
+        # macOS puts a ._ twin beside each file that it copies.
+        if path.suffix[1:].lower() not in FORMATS or path.name.startswith("._"):
             continue
         name = names.get(path.stem + path.suffix.lower())
         if name is None:

@@ -29,7 +29,7 @@ class Bounds:
     low: Array
     high: Array
     is_tie: Array
-    is_free: Array  # nothing bounds it: legal runs differ about NaN, or it follows atomics' order
+    is_free: Array  # nothing bounds it; docs/tolerances.md lists the causes
     writer: Array  # the number of the last store to it in `Derivation.stores`, or -1
 
 

@@ -10,7 +10,7 @@ from truetile.arrays import Array
 from truetile.findings import Finding, Location
 from truetile.judging.bounds import Store
 from truetile.judging.comparison import Comparison
-from truetile.judging.elements import as_f64, is_float, is_nan, pick
+from truetile.judging.elements import as_f64, bits, is_float, is_nan, pick, places
 from truetile.judging.pasting import smallest_pair
 from truetile.judging.patterns import describe_pattern
 from truetile.judging.rules import Derived, Rule
@@ -45,6 +45,8 @@ def explain(tensor: Comparison, rule: Rule, with_pair: bool = True) -> Explanati
         outcome, facts = f"{judged} right, bit for bit" if tensor.judged else "nothing judged", []
     if tensor.ties:
         facts.append(("ties", f"{counted(tensor.ties, 'element')} may take either of two values"))
+    if isinstance(rule, Derived) and (loose := _count_loose(tensor)):
+        facts.append(("loose", f"{counted(loose, 'element')} may be off by more than their size"))
     if tensor.free:
         facts.append(("not judged", f"{counted(tensor.free, 'element')} that nothing bounds"))
     if tensor.unwritten:
@@ -72,6 +74,20 @@ def blame(store: Store, name: str) -> Finding:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _count_loose(tensor: Comparison) -> int:
+    """Those whose bounds are wider than both their own value and the typical one."""
+    assert tensor.bounds
+    low, high = tensor.bounds.low, tensor.bounds.high
+    has_range = (bits(low) != bits(high)) & tensor.is_judged & ~tensor.bounds.is_tie
+    loose = 0
+    with np.errstate(all="ignore"):
+        for at in places(has_range):
+            sizes = np.abs(as_f64(pick(tensor.exact, at)))
+            radii = (as_f64(pick(high, at)) - as_f64(pick(low, at))) / 2
+            loose += int(np.count_nonzero(radii > np.maximum(sizes, np.median(sizes))))
+    return loose
 
 
 def _failure_facts(tensor: Comparison) -> list[tuple[str, str]]:

@@ -1,8 +1,10 @@
 """Derived bounds, end to end. NumPy plays the device: it rounds its sums as it goes."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from compare_cases import DOUBLE, X, command, doubled, golden_of, save
+from variation_cases import row_sum
 
 import pypto.language as pl
 from truetile import InputError
@@ -216,3 +218,9 @@ def test_the_command_with_dumps(tmp_path, monkeypatch):
     result = compare(*run_chain(inputs, "exp", stale_tile))
     assert result.returncode == 1
     assert 'error[wrong-result]: task "exp" is the first that is wrong' in result.stdout
+
+
+def test_bounds_as_wide_as_the_values_are_called_loose(tmp_path):
+    terms = np.abs(normal(0, 8, 2048)).astype(ml_dtypes.bfloat16)
+    golden = golden_of(row_sum(terms).program, tmp_path / "golden", x_in=terms)
+    assert "loose: 8 elements may be off by more" in str(judge(golden, golden.outputs))

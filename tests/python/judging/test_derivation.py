@@ -6,6 +6,8 @@ import pytest
 import torch
 from variation_cases import Case, atomic_sum, count_wrong, matmul, normal, row_sum, softmax
 
+from truetile.judging.derivation import derive
+
 BF16 = ml_dtypes.bfloat16
 
 
@@ -137,3 +139,102 @@ def test_the_inputs_are_left_as_they_were():
     case = atomic_sum(normal(0, 5, 8), "launch")
     case.bounds()
     assert not case.inputs["out"].any()
+
+
+def with_outlier(x, place, value):
+    x[place] = value
+    return x
+
+
+def elementwise(body, x):
+    return Case(body, ("f32", x.shape), x=x)
+
+
+OUTLIERS = {
+    "masked columns": lambda: elementwise(
+        "%c = broadcast f32(11.3) shape=[16, 128]\n%y = div %x, %c",
+        with_outlier(normal(0, 16, 128), np.s_[:, 100:], -3e38),
+    ),
+    "a masked row": lambda: row_sum(with_outlier(normal(0, 4, 64), 0, -1e30)),
+    "a padded row": lambda: elementwise(
+        "%y = rsqrt %x", with_outlier(np.abs(normal(0, 64, 1)), 5, 1e-12)
+    ),
+    "a wide range": lambda: elementwise("%y = exp %x", normal(0, 16, 128) * np.float32(8)),
+}
+
+
+@pytest.mark.parametrize("name", OUTLIERS)
+def test_an_outlier_does_not_excuse_its_neighbours(name):
+    bounds = OUTLIERS[name]().bounds("a2a3")
+    is_ordinary = np.abs(bounds.exact) < 100
+    zeroed = np.where(is_ordinary, 0, bounds.exact)
+    assert count_wrong(bounds, zeroed) > 0.9 * np.count_nonzero(is_ordinary)
+
+
+def test_a_large_mask_does_not_tie_the_other_keys():
+    body = """
+        %sums = contract %a, %b, 64 to=f32
+        %scores = add %sums, %mask
+        %numbers = iota dtype=i32 shape=[16, 32] axis=1
+        %keys, %y = sort %scores, %numbers"""
+    mask = with_outlier(np.zeros((16, 32), np.float32), np.s_[:, 20:], -1e9)
+    a, b = normal(0, 16, 64), normal(1, 64, 32)
+    bounds = Case(body, ("i32", (16, 32)), a=a, b=b, mask=mask).bounds()
+    order = np.argsort(-a @ b[:, :20])
+    np.testing.assert_array_equal(bounds.low[:, :20], order)
+    np.testing.assert_array_equal(bounds.high[:, :20], order)
+
+
+def test_the_indices_in_sort_records_have_no_margin():
+    body = """
+        %scores = exp %x
+        %numbers = iota dtype=i32 shape=[4, 32] axis=1
+        %keys, %order = sort %scores, %numbers
+        %lanes = bitcast %order to=f32
+        %y = concat [%keys, %lanes] axis=1"""
+    x = normal(0, 4, 32)
+    bounds = Case(body, ("f32", (4, 64)), x=x).bounds()
+    for limit in bounds.low, bounds.high:
+        np.testing.assert_array_equal(limit[:, 32:].view(np.int32), np.argsort(-x))
+
+
+def test_a_value_that_is_looked_up_through_a_crowd_is_not_judged():
+    body = "%at = arg_reduce %s, 16 by=max axis=1\n%found = gather %v, %at axis=1\n%y = exp %found"
+    scores = with_outlier(normal(0, 4, 16), np.s_[1, [2, 5, 9]], 9)
+    bounds = Case(body, ("f32", (4, 1)), s=scores, v=normal(1, 4, 16)).bounds()
+    assert bounds.is_free[:, 0].tolist() == [False, True, False, False]
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_f64_sums_outside_the_range_of_f32(scale):
+    x = normal(0, 16, 300, dtype="f64") * scale
+    bounds = row_sum(x).bounds()
+    assert count_wrong(bounds, x.cumsum(1)[:, -1:]) == 0
+    assert (
+        count_wrong(
+            bounds, x.astype(np.longdouble).sum(1, keepdims=True).astype(np.float64) * (1 + 1e-9)
+        )
+        == 16
+    )
+
+
+def test_what_a_host_function_writes_is_not_judged():
+    case = Case('host.call [%out] name="fill" directions="w"', ("f32", (4,)), x=normal(0, 4))
+    case.program.host_functions["fill"] = lambda out: out.fill(1)
+    assert case.bounds().is_free.all()
+
+
+def test_a_tie_may_change_the_shape_of_a_dumped_tensor():
+    body = """
+        %at = arg_reduce %x, 64 by=max axis=1
+        %winner = element %at, [0, 0]
+        %rows = mul %winner, 5000
+        %scratch = alloc [%rows, 64] dtype=f32
+        %last = sub %rows, 1
+        store %scratch, %x, [%last, 0], [1, 64]
+        %y = load %scratch, [%last, 0], [1, 64] shape=[1, 64]"""
+    x = with_outlier(normal(0, 1, 64), np.s_[0, [1, 60]], 9)
+    case = Case(body, ("f32", x.shape), x=x)
+    dump = with_outlier(np.zeros((5000, 64), np.float32), -1, x)
+    tensors = derive(case.program, case.inputs, dumps={"scratch": dump}).tensors
+    np.testing.assert_array_equal(tensors["scratch"].exact, dump)

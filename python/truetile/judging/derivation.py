@@ -101,23 +101,24 @@ def _bounds(initial: Array, kept: "_core.Lines | None") -> Bounds:
     """Lays the lines that some run writes over the tensor's contents on entry."""
     _, length, numbers, exact, low, high, kinds, writers = kept or _NO_LINES
     lines = np.frombuffer(numbers, np.int64)
+    is_whole = np.array_equal(lines, np.arange(initial.size // length))
 
-    def over(whole: Array, values: Array) -> Array:
+    def over(rest: "Array | int", values: Array) -> Array:
+        if is_whole:
+            return values.reshape(initial.shape)
+        whole = np.full(initial.shape, rest, values.dtype)
         whole.reshape(-1, length)[lines] = values.reshape(-1, length)
         return whole
-
-    def marks(kind: int) -> Array:
-        return over(np.zeros(initial.shape, np.bool_), np.frombuffer(kinds, np.uint8) == kind)
 
     values = np.frombuffer(exact, initial.dtype)
     real = np.float32 if len(low) == 4 * len(values) else np.float64
     return Bounds(
-        exact=over(initial.copy(), values),
-        low=over(initial.copy(), _narrowed(np.frombuffer(low, real), values)),
-        high=over(initial.copy(), _narrowed(np.frombuffer(high, real), values)),
-        is_tie=marks(_TIE),
-        is_free=marks(_FREE),
-        writer=over(np.full(initial.shape, -1, np.int32), np.frombuffer(writers, np.int32)),
+        exact=over(initial, values),
+        low=over(initial, _narrowed(np.frombuffer(low, real), values)),
+        high=over(initial, _narrowed(np.frombuffer(high, real), values)),
+        is_tie=over(False, np.frombuffer(kinds, np.uint8) == _TIE),
+        is_free=over(False, np.frombuffer(kinds, np.uint8) == _FREE),
+        writer=over(-1, np.frombuffer(writers, np.int32)),
     )
 
 

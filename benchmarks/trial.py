@@ -1,6 +1,8 @@
 """One kernel call with its derived bounds, ready to judge other runs of it."""
 
 from collections.abc import Mapping
+from functools import partial
+from time import process_time
 from timeit import timeit
 
 from truetile.arrays import Array
@@ -11,7 +13,7 @@ from truetile.program import Options, Program, Run
 
 # A device gives some value where truetile gives these.
 NOT_FATAL = {"undefined-value", "unwritten-output"}
-TIMINGS = 5
+TIMINGS = 3
 
 
 class Trial:
@@ -42,11 +44,15 @@ class Trial:
         )
 
     def cost(self) -> dict[str, float]:
-        rounds = [
-            (
-                self.run(self.program).seconds,
-                timeit(lambda: derive(self.program, self.inputs, self.profile), number=1),
+        """In processor time, on one thread."""
+        arrays = {**self.inputs, **{n: self.inputs[n].copy() for n in self.program.output_names}}
+        rounds = []
+        for _ in range(TIMINGS):
+            for name in self.program.output_names:
+                arrays[name][...] = self.inputs[name]
+            sides = (
+                partial(self.program.execute, arrays, Options(threads=1)),
+                partial(derive, self.program, self.inputs, self.profile),
             )
-            for _ in range(TIMINGS)
-        ]
+            rounds.append([timeit(side, timer=process_time, number=1) for side in sides])
         return dict(zip(("run", "derive"), map(min, zip(*rounds, strict=True)), strict=True))

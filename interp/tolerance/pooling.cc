@@ -11,7 +11,7 @@ namespace truetile::interp {
 namespace {
 
 // benchmarks/tolerances.py tries both.
-constexpr double kMargin = 6;
+constexpr double kMargin = 8;
 // Four samples are all this much below an element's true deviation less than once in 1e10.
 constexpr double kMostLuck = 64;
 
@@ -32,15 +32,16 @@ struct Line {
   double relative = 0;  // to the magnitude
 };
 
-// Each figure is a mean, unless the geometric mean shows that a few elements make that up.
+// The deviation is a mean that weighs each by itself, so it rises with a heavy tail. The geometric
+// mean limits both figures, so that a few outliers do not make them.
 Line Measure(const double* exact, const Deviation* deviations, int64_t length) {
   double total = 0;
+  double squares = 0;
   double magnitude = 0;
-  double count = 0;
   double log_total = 0;
   double log_magnitude = 0;
   double moved = 0;
-#pragma omp simd reduction(+ : total, magnitude, count, log_total, log_magnitude, moved)
+#pragma omp simd reduction(+ : total, squares, magnitude, log_total, log_magnitude, moved)
   for (int64_t i = 0; i < length; ++i) {
     const double any_size = std::abs(exact[i]);
     const double any_deviation = Unpack(deviations[i]);
@@ -49,7 +50,7 @@ Line Measure(const double* exact, const Deviation* deviations, int64_t length) {
     const double weight = deviation > 0 ? 1.0 : 0.0;
     total += deviation;
     magnitude += size;
-    count += size + deviation > 0 ? 1.0 : 0.0;
+    squares += deviation * deviation;
     log_total += weight * deviations[i];
     log_magnitude += weight * Pack(std::max(size, deviation));
     moved += weight;
@@ -57,7 +58,7 @@ Line Measure(const double* exact, const Deviation* deviations, int64_t length) {
   if (moved == 0) return {};
   const double typical = 2 * Unpack(static_cast<Deviation>(log_total / moved));
   const double relative = typical / Unpack(static_cast<Deviation>(log_magnitude / moved));
-  return {std::min(total / count, typical),
+  return {std::min(std::max(total / moved, squares / total), 2 * typical),
           magnitude > 0 ? std::min(total / magnitude, relative) : 0};
 }
 

@@ -76,7 +76,7 @@ void Probe::Compute(const Instr& instr, Task& task, TileCall& call) {
     pushed = Pass(instr, task, call.in(0));
   } else if (brink == Brink::kFoldedRounding && plan_.kind == Kind::kSample) {
     const Reals values(call.in(0), call.pool);
-    Push(instr, values, nullptr);
+    Push(instr, values, values, nullptr);
     pushed = values.ToPlane(call.in(0), call.pool);
   }
   TileCall changed = call;
@@ -107,12 +107,12 @@ Plane Probe::Pass(const Instr& instr, Task& task, const Plane& x) {
   spread->Observe(exact, values);
   if (plan_.kind == Kind::kTies) return {};
   const Reals radii = spread->Radii(exact, pool);
-  Push(instr, values, &radii);
+  Push(instr, values, exact, &radii);
   return values.ToPlane(x, pool);
 }
 
 // No further than the next result, or the margin would multiply at each rounding of a kernel.
-void Probe::Push(const Instr& instr, const Reals& values, const Reals* radii) {
+void Probe::Push(const Instr& instr, const Reals& values, const Reals& exact, const Reals* radii) {
   const HalfStep half = HalfStepOf(instr);
   const uint32_t key = Scramble(instr.origin, plan_.pair);
   const double direction = plan_.direction;
@@ -122,7 +122,10 @@ void Probe::Push(const Instr& instr, const Reals& values, const Reals* radii) {
     const double limit = std::max(half.relative * (size < HUGE_VAL ? size : 0), half.absolute);
     const double distance = radii != nullptr ? std::min((*radii)[i], limit) : limit / 2;
     const auto sign = static_cast<int32_t>(Scramble(static_cast<uint32_t>(i), key) >> 31);
-    all[i] += ((2 * sign) - 1) * direction * distance;
+    const double push = ((2 * sign) - 1) * direction * distance;
+    const double pushed = all[i] + push;
+    // The run's own deviation must not undo the push.
+    all[i] = std::abs(pushed - exact[i]) < distance ? exact[i] + push : pushed;
   }
 }
 

@@ -61,7 +61,7 @@ class Probe {
  private:
   // Gives what a rounding op should be given in place of x, or nothing to leave it.
   Plane Pass(const Instr& instr, Task& task, const Plane& x);
-  void Push(const Instr& instr, const Reals& values, const Reals* radii);
+  void Push(const Instr& instr, const Reals& values, const Reals& exact, const Reals* radii);
   void Compare(const Instr& instr, Task& task, TileCall& call);
   void Rank(const Instr& instr, Task& task, TileCall& call);
   Spread* Visit(const Instr& instr, Task& task, const Plane& x);

@@ -238,3 +238,17 @@ def test_a_tie_may_change_the_shape_of_a_dumped_tensor():
     dump = with_outlier(np.zeros((5000, 64), np.float32), -1, x)
     tensors = derive(case.program, case.inputs, dumps={"scratch": dump}).tensors
     np.testing.assert_array_equal(tensors["scratch"].exact, dump)
+
+
+def test_a_rounded_sum_that_nearly_cancels_may_move_several_steps():
+    body = """
+        %sums = contract %a, %b, 2048 to=f32
+        %rounded = cast %sums to=bf16
+        %wide = cast %rounded to=f32
+        %y = add %wide, %wide"""
+    a, b = normal(1, 128, 2048), normal(2, 2048, 512)
+    # Most sums are then far smaller than their terms.
+    b[1024:], a[:, 1024:] = -b[:1024], a[:, :1024] * (1 + normal(3, 128, 1024) / 3000)
+    case = Case(body, ("f32", (128, 512)), a=a, b=b)
+    bounds = case.bounds()
+    assert [seed for seed in range(10) if count_wrong(bounds, case.run(seed))] == []

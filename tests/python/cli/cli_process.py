@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import textwrap
@@ -64,6 +65,8 @@ def _main(argv, streams, without_torch):
     kept = [p for p in sys.path if "standins" not in p and Path(p).absolute() != Path.cwd()]
     sys.path[:] = ["launcher", *kept]
     os.environ["TERM"] = "xterm"
+    # A test run in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if without_torch:
         sys.modules["torch"] = None
     sys.exit(main(argv))

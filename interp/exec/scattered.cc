@@ -19,17 +19,16 @@ Tile Flat(const Tile& tile, Pool& pool) {
           tile.origins ? Reshape(tile.origins, line, pool) : Plane()};
 }
 
-// Adds one axis's share to each offset, and tells whether all its positions are inside. `Factor`
-// holds the extent and the stride; with 32 bits the loop vectorises on every target.
-template <class Factor, class Read>
+// Adds one axis's share to each offset, and tells whether all its positions are inside.
+template <class Read, class Scale>
 bool AddAxis(Offsets& offsets, const std::byte* positions, Read read, uint64_t extent,
-             Factor stride) {
+             Scale scale) {
   int64_t* __restrict const sums = offsets.data();
   uint64_t signs = 0;
   for (int64_t i = 0, count = std::ssize(offsets); i < count; ++i) {
     const auto position = static_cast<uint64_t>(read(positions + (i * Read::kSize)));
     signs |= position | (extent - 1 - position);
-    sums[i] = static_cast<int64_t>(sums[i] + (uint64_t{static_cast<Factor>(position)} * stride));
+    sums[i] = static_cast<int64_t>(sums[i] + scale(position));
   }
   return signs >> 63 == 0;
 }
@@ -70,7 +69,9 @@ class Selection {
   // The byte offsets of `count` elements, from number `first` on.
   Offsets Take(int64_t first, int64_t count) const {
     const TensorRef& elements = view_.elements;
-    Offsets offsets(count, elements.data - view_.buffer->elements().data);
+    Offsets offsets(count);
+    if (const int64_t start = elements.data - view_.buffer->elements().data)
+      std::ranges::fill(offsets, start);
     bool are_inside = true;
     for (int axis = 0; axis < elements.rank(); ++axis) {
       const Tile positions = SubTile(axes_[axis], {first}, {count});
@@ -79,9 +80,14 @@ class Selection {
       const auto extent = static_cast<uint64_t>(elements.shape[axis]);
       const auto stride = static_cast<uint64_t>(elements.strides[axis]);
       WithIntegerReader(dense.dtype, [&](auto read) {
-        are_inside &= (extent | stride) >> 32 == 0
-                          ? AddAxis<uint32_t>(offsets, dense.data, read, extent, stride)
-                          : AddAxis<uint64_t>(offsets, dense.data, read, extent, stride);
+        const auto add = [&](auto scale) {
+          return AddAxis(offsets, dense.data, read, extent, scale);
+        };
+        // Few targets multiply 64-bit lanes.
+        const int shift = std::countr_zero(stride);
+        are_inside &= std::has_single_bit(stride)
+                          ? add([shift](uint64_t x) { return x << shift; })
+                          : add([stride](uint64_t x) { return x * stride; });
       });
     }
     for (int64_t i = first; !are_inside && i < first + count; ++i) CheckOne(i);

@@ -1,5 +1,6 @@
 // Handlers for the accesses that take a position for each element.
 #include <algorithm>
+#include <bit>
 
 #include "interp/exec/accesses.h"
 #include "interp/exec/bounds.h"

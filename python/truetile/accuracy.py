@@ -10,7 +10,7 @@ from truetile import _core, dtypes
 from truetile.arrays import Array
 from truetile.errors import KernelError
 from truetile.findings import Finding, Location
-from truetile.program import Options, Program, Run
+from truetile.program import Options, Program, Run, dense
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,14 @@ def run_wide(
     program: Program, arrays: Mapping[str, Array], options: Options
 ) -> tuple[list[Loss], dict[str, Array]]:
     """Runs on copies, with every float as f64. Gives each op's loss, and what may be written."""
-    dense = {name: np.require(array, requirements=("C", "A")) for name, array in arrays.items()}
-    findings, losses, written = program.call_core(_core.run_wide, dense, options)
+    working = {name: dense(array) for name, array in arrays.items()}
+    findings, losses, written = program.call_core(_core.run_wide, working, options)
     if errors := [finding for finding in map(Finding.from_core, findings) if finding.is_error]:
         raise KernelError(map(program.restate, errors))
     outputs = {}
     for parameter, data in zip(program.parameters, written, strict=True):
         if data:
-            given = dense[parameter.name]
+            given = working[parameter.name]
             dtype = np.float64 if parameter.dtype in dtypes.FLOATS else given.dtype
             outputs[parameter.name] = np.frombuffer(data, dtype).reshape(given.shape)
     return [Loss(Location.from_chain(loss[0]), *loss[1:]) for loss in losses], outputs

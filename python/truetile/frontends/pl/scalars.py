@@ -17,6 +17,7 @@ from truetile.frontends.pl.values import (
     show,
 )
 from truetile.staging.emitter import Emitter, Value
+from truetile.staging.predicates import PREDICATES
 from truetile.staging.refusal import Invalid, Unsupported
 
 # On a core and in orchestration, // and % truncate as C's do.
@@ -32,14 +33,6 @@ _BINARY = {
     ast.BitXor: "xor",
     ast.LShift: "shl",
     ast.RShift: "shr",
-}
-_PREDICATES = {
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
 }
 
 
@@ -175,9 +168,9 @@ class Scalars:
         if kind in _BINARY:
             name, floors = _BINARY[kind], self.floors or _are_folded(*operands)
             return self.binary(name.replace("trunc", "floor") if floors else name, *operands)
-        if kind in _PREDICATES:
+        if kind in PREDICATES:
             a, b = self._promote(*operands)
-            return Scalar(self._ir.op("compare", a.value, b.value, **{"is": _PREDICATES[kind]}))
+            return Scalar(self._ir.op("compare", a.value, b.value, **{"is": PREDICATES[kind]}))
         if kind in (ast.And, ast.Or, ast.Not):
             return Scalar(self._ir.op(kind.__name__.lower(), *map(self.truth, operands)))
         if kind is ast.UAdd:

@@ -8,6 +8,7 @@ from truetile import dtypes
 from truetile.frontends.intent.context import Context
 from truetile.frontends.intent.table import OPS, op
 from truetile.frontends.intent.values import Data
+from truetile.staging.predicates import PREDICATES
 from truetile.staging.refusal import Invalid
 
 _ARITHMETIC: dict[type[ast.AST], str] = {
@@ -20,14 +21,6 @@ _ARITHMETIC: dict[type[ast.AST], str] = {
     ast.BitXor: "xor",
     ast.LShift: "shl",
     ast.RShift: "shr",
-}
-_RELATIONS: dict[type[ast.AST], str] = {
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
 }
 # The IR op behind each function of two operands.
 BINARY = {
@@ -45,8 +38,8 @@ def operate(c: Context, operator: ast.AST, *operands: Any) -> Data:
     match operator:
         case _ if type(operator) in _ARITHMETIC:
             return c.binary(_ARITHMETIC[type(operator)], *operands)
-        case _ if type(operator) in _RELATIONS:
-            return c.compare(_RELATIONS[type(operator)], *operands)
+        case _ if type(operator) in PREDICATES:
+            return c.compare(PREDICATES[type(operator)], *operands)
         case ast.Div():
             return _divide(c, *operands)
         case ast.FloorDiv() | ast.Mod():

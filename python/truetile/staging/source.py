@@ -6,26 +6,14 @@ import linecache
 from collections import ChainMap
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
-from warnings import catch_warnings, simplefilter
 
 from truetile.errors import KernelError
 from truetile.findings import Finding, Location
-from truetile.staging.jumps import statements_in, without_jumps, without_loop_else
+from truetile.staging.definitions import definition_at
+from truetile.staging.jumps import without_jumps, without_loop_else
 from truetile.staging.liveness import Liveness
-
-
-@lru_cache(maxsize=64)
-def _functions_by_first_line(text: str) -> dict[int, ast.FunctionDef]:
-    with catch_warnings():
-        simplefilter("ignore")  # Python gave them when it compiled the file
-        module = ast.parse(text)
-    return {
-        min([node.lineno, *(d.lineno for d in node.decorator_list)]): node
-        for node in statements_in(module)
-        if isinstance(node, ast.FunctionDef)
-    }
 
 
 class FunctionSource:
@@ -49,7 +37,7 @@ class FunctionSource:
     @cached_property
     def node(self) -> ast.FunctionDef:
         first_line = self.function.__code__.co_firstlineno
-        node = _functions_by_first_line("".join(self._lines)).get(first_line)
+        node = definition_at(self._lines, first_line)
         if node is None or node.name != self.function.__code__.co_name:
             message = f"the source of {self.function.__name__} cannot be read"
             advice = "define the kernel with a plain def, in a file"

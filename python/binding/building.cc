@@ -18,9 +18,29 @@ Object Describe(const Builder& builder, ValueId id) {
 }
 
 Attribute AsAttribute(Handle value) {
+  if (PyBool_Check(value.get())) return value.get() == Py_True ? "true" : "false";
   if (PyUnicode_Check(value.get())) return value.Text();
   if (PyTuple_Check(value.get())) return value.AsDims();
   return value.Integer();
+}
+
+// A value, or a literal index.
+ValueId AsUse(Builder& builder, Handle use) {
+  if (PyNumber_Check(use.get()) != 0) {
+    return builder.Constant(DType::kIndex, use.AsElement(DType::kIndex));
+  }
+  static PyObject* const kId = Own(PyUnicode_InternFromString("id")).release();
+  return Handle(Own(PyObject_GetAttr(use.get(), kId)).get()).Id();
+}
+
+// One use, a sequence of them, or None.
+ValueList AsOperand(Builder& builder, Handle operand) {
+  if (operand.get() == Py_None) return {};
+  if (PySequence_Check(operand.get()) == 0) return {AsUse(builder, operand)};
+  const Object uses = Own(PySequence_Tuple(operand.get()));
+  ValueList values;
+  for (const Handle use : Handle(uses.get()).Items()) values.push_back(AsUse(builder, use));
+  return values;
 }
 
 }  // namespace
@@ -29,8 +49,9 @@ Object NewBuilder(Handle args) { return Wrap(std::make_unique<Builder>(args[0].T
 
 Object AddLocation(Handle args) {
   Builder& builder = BuilderOf(args);
-  return ToPython(builder.AddLocation({builder.AddFile(args[1].Text()), args[2].Id(), args[3].Id(),
-                                       args[4].Id(), args[5].Id(), args[6].Id()}));
+  const Handle span = args[1];
+  return ToPython(builder.AddLocation({builder.AddFile(span[0].Text()), span[1].Id(), span[2].Id(),
+                                       span[3].Id(), span[4].Id(), args[2].Id()}));
 }
 
 Object AddParameter(Handle args) {
@@ -55,7 +76,8 @@ Object AddArgument(Handle args) {
 }
 
 Object SetYields(Handle args) {
-  BuilderOf(args).SetYields(args[1].Id(), args[2].Ids());
+  Builder& builder = BuilderOf(args);
+  builder.SetYields(args[1].Id(), AsOperand(builder, args[2]));
   return None();
 }
 
@@ -72,9 +94,13 @@ Object Emit(Handle args) {
   Builder& builder = BuilderOf(args);
   const std::string name = args[2].Text();
   OpRequest request{.name = name, .regions = args[5].Ids(), .location = args[6].Id()};
-  for (const Handle values : args[3].Items()) request.operands.push_back(values.Ids());
-  for (const Handle pair : args[4].Items()) {
-    request.attributes.emplace_back(pair[0].Text(), AsAttribute(pair[1]));
+  for (const Handle operand : args[3].Items()) {
+    request.operands.push_back(AsOperand(builder, operand));
+  }
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(args[4].get(), &at, &key, &value) != 0;) {
+    request.attributes.emplace_back(Handle(key).Text(), AsAttribute(Handle(value)));
   }
   return List(builder.EmitOrFold(args[1].Id(), std::move(request)),
               [&](ValueId id) { return Describe(builder, id); });

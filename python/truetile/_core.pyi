@@ -1,5 +1,5 @@
-from collections.abc import Callable
-from typing import NewType, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NewType, Protocol, TypeAlias
 
 Backend = NewType("Backend", object)
 Builder = NewType("Builder", object)
@@ -12,8 +12,9 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]
 Number: TypeAlias = bool | int | float
 Type: TypeAlias = tuple[str, str, tuple[int, ...]]  # kind, dtype, shape
 Value: TypeAlias = tuple[int, Type, Number | None]  # id, type, constant
-Attribute: TypeAlias = int | str | tuple[int, ...]
-Chain: TypeAlias = list[tuple[str, int, int, int, int]]  # a place, then each call around it
+Attribute: TypeAlias = int | str | tuple[int, ...]  # a bool is the choice "true" or "false"
+Span: TypeAlias = tuple[str, int, int, int, int]  # file, line, column, end line, end column
+Chain: TypeAlias = list[Span]  # a place, then each call around it
 # code, severity, message, place, label, notes, help, task, block, rank
 Finding: TypeAlias = tuple[str, str, str, Chain, str, list[tuple[str, Chain]], str, str, int, int]
 Argument: TypeAlias = tuple[int, str, tuple[int, ...]]  # address, dtype, shape
@@ -34,32 +35,30 @@ Dims: TypeAlias = tuple[int, ...]
 class Error(Exception):
     args: tuple[str, str]  # kind, message
 
+class _HasId(Protocol):
+    @property
+    def id(self) -> int: ...
+
+Use: TypeAlias = _HasId | int  # a value, or a literal index
+Operand: TypeAlias = Use | Sequence[Use] | None
+
 def new_builder(name: str, /) -> Builder: ...
-def add_location(
-    builder: Builder,
-    file: str,
-    line: int,
-    column: int,
-    end_line: int,
-    end_column: int,
-    caller: int,
-    /,
-) -> int: ...
+def add_location(builder: Builder, span: Span, caller: int, /) -> int: ...
 def add_parameter(
     builder: Builder, name: str, type: Type, direction: str, location: int, /
 ) -> Value: ...
 def add_constant(builder: Builder, dtype: str, number: Number, /) -> Value: ...
 def add_region(builder: Builder, parent: int, /) -> int: ...
 def add_argument(builder: Builder, region: int, type: Type, /) -> Value: ...
-def set_yields(builder: Builder, region: int, values: tuple[int, ...], /) -> None: ...
+def set_yields(builder: Builder, region: int, values: Operand, /) -> None: ...
 def set_name(builder: Builder, value: int, name: str, /) -> None: ...
 def is_visible(builder: Builder, value: int, region: int, /) -> bool: ...
 def emit(
     builder: Builder,
     region: int,
     op: str,
-    operands: tuple[tuple[int, ...], ...],
-    attributes: tuple[tuple[str, Attribute], ...],
+    operands: tuple[Operand, ...],
+    attributes: dict[str, Attribute],
     regions: tuple[int, ...],
     location: int,
     /,

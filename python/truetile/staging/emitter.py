@@ -1,8 +1,8 @@
 """Emits Kernel IR. The core checks every op and infers its result."""
 
+import ast
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -10,10 +10,12 @@ from truetile import _core
 from truetile.findings import Finding, without_repeats
 from truetile.program import Program
 from truetile.signature import Parameter
+from truetile.staging.records import record
 
 if TYPE_CHECKING:
     from truetile._core import Number
     from truetile.staging.marks import Mark
+    from truetile.staging.source import FunctionSource
 
 
 class Type(NamedTuple):
@@ -25,7 +27,7 @@ class Type(NamedTuple):
 INDEX = Type("scalar", "index")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Value:
     id: int
     type: Type
@@ -35,13 +37,16 @@ class Value:
 # An int stands for a literal index.
 Index: TypeAlias = Value | int
 Operand: TypeAlias = Index | Sequence[Index] | None
+# The id of a location; or a node, its source and its caller's id, which get one if an op needs it.
+Place: TypeAlias = "int | tuple[ast.expr | ast.stmt, FunctionSource, int]"
 
 
 _type = lru_cache(maxsize=2**12)(Type)
 
 
 def _value(described: "_core.Value") -> Value:
-    return Value(described[0], _type(*described[1]), described[2])
+    id_, type_, constant = described
+    return Value(id_, _type(*type_), constant)
 
 
 def type_of(index: Index) -> Type:
@@ -53,22 +58,26 @@ class Emitter:
 
     def __init__(self, name: str) -> None:
         self._builder = _core.new_builder(name)
-        self._indices: dict[int, Value] = {}
+        self._integers: dict[tuple[str, int], Value] = {}
         self.region = 0
-        self.location = -1
+        self.location: Place = -1
         self.warnings: list[Finding] = []
         self.marks: dict[int, Mark] = {}
         self.writes = 0  # how many ops so far may write memory
         self.non_scalar_ops = 0  # how many have regions, or give something other than scalars
 
-    def add_location(self, span: tuple[str, int, int, int, int], caller: int = -1) -> int:
-        return _core.add_location(self._builder, *span, caller)
+    def location_id(self) -> int:
+        if not isinstance(self.location, int):
+            node, source, caller = self.location
+            self.location = _core.add_location(self._builder, source.span(node), caller)
+        return self.location
 
     def declare(self, parameter: Parameter) -> Value:
         """Adds one that has a dtype and a rank, and moves to its location."""
         at, dtype = parameter.location, parameter.dtype
         assert at and dtype and parameter.shape is not None
-        self.location = self.add_location((at.file, at.line, at.column, at.end_line, at.end_column))
+        span = at.file, at.line, at.column, at.end_line, at.end_column
+        self.location = _core.add_location(self._builder, span, -1)
         shape = tuple(extent if isinstance(extent, int) else -1 for extent in parameter.shape)
         type_ = Type("scalar" if parameter.is_scalar else "view", dtype, shape)
         return _value(
@@ -78,14 +87,15 @@ class Emitter:
         )
 
     def constant(self, dtype: str, number: "Number") -> Value:
-        return _value(_core.add_constant(self._builder, dtype, number))
+        if isinstance(number, float):  # no key, since 0.0 equals -0.0
+            return _value(_core.add_constant(self._builder, dtype, number))
+        key = dtype, number
+        if key not in self._integers:
+            self._integers[key] = _value(_core.add_constant(self._builder, dtype, number))
+        return self._integers[key]
 
     def value(self, index: Index) -> Value:
-        if isinstance(index, Value):
-            return index
-        if index not in self._indices:
-            self._indices[index] = self.constant("index", index)
-        return self._indices[index]
+        return index if isinstance(index, Value) else self.constant("index", index)
 
     def undefined(self, type_: Type) -> Value:
         """For a view, whose extents must all be dynamic, one that has no element to access."""
@@ -122,26 +132,11 @@ class Emitter:
         regions: Sequence[int] = (),
         **attributes: "_core.Attribute",
     ) -> list[Value]:
-        self.writes += op.startswith(("store", "host.call"))
-        results = _core.emit(
-            self._builder,
-            self.region,
-            op,
-            tuple(map(self._ids, operands)),
-            tuple(
-                (name, str(value).lower() if isinstance(value, bool) else value)
-                for name, value in attributes.items()
-            ),
-            tuple(regions),
-            self.location,
-        )
-        values = [_value(result) for result in results]
-        self.non_scalar_ops += bool(regions) or any(x.type.kind != "scalar" for x in values)
-        return values
+        return self._emit(op, operands, attributes, tuple(regions))
 
     def op(self, op: str, /, *operands: Operand, **attributes: "_core.Attribute") -> Value:
         """Emits an op that has one result."""
-        return self.emit(op, *operands, regions=(), **attributes)[0]
+        return self._emit(op, operands, attributes, ())[0]
 
     def new_region(self) -> int:
         """A region inside the current one, to be given to an op later, or dropped."""
@@ -159,7 +154,7 @@ class Emitter:
         return _value(_core.add_argument(self._builder, region, type_))
 
     def set_yields(self, region: int, values: Sequence[Index]) -> None:
-        _core.set_yields(self._builder, region, self._ids(values))
+        _core.set_yields(self._builder, region, values)
 
     def is_visible(self, index: Index) -> bool:
         return isinstance(index, int) or _core.is_visible(self._builder, index.id, self.region)
@@ -170,7 +165,21 @@ class Emitter:
         program.marks = self.marks
         return program
 
-    def _ids(self, operand: Operand) -> tuple[int, ...]:
-        if isinstance(operand, (Value, int)):
-            return (self.value(operand).id,)
-        return tuple([self.value(index).id for index in operand or ()])
+    def _emit(
+        self,
+        op: str,
+        operands: tuple[Operand, ...],
+        attributes: "dict[str, _core.Attribute]",
+        regions: tuple[int, ...],
+    ) -> list[Value]:
+        self.writes += op.startswith(("store", "host.call"))
+        location = self.location_id()
+        results = _core.emit(
+            self._builder, self.region, op, operands, attributes, regions, location
+        )
+        values, is_scalar = [], not regions
+        for result in results:
+            values.append(value := _value(result))
+            is_scalar &= value.type.kind == "scalar"
+        self.non_scalar_ops += not is_scalar
+        return values

@@ -102,11 +102,7 @@ class Evaluator:
         """Makes this the source of the ops and the refusals that follow."""
         frame = self.frame
         frame.node = node
-        if node not in frame.locations:
-            frame.locations[node] = self.ir.add_location(
-                frame.source.span(node), frame.call_location
-            )
-        self.ir.location = frame.locations[node]
+        self.ir.location = node, frame.source, frame.call_location
 
     def bind(self, name: str, value: Any) -> None:
         if (

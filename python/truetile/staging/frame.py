@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,6 @@ class Frame:
     call_location: int  # in the IR
     region: int  # the only one from which it may return
     dropped: ast.expr | None = None  # of the latest statement that is only an expression
-    locations: dict[ast.AST, int] = field(default_factory=dict)
 
     @cached_property
     def callers_storage(self) -> Storage:

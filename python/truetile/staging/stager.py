@@ -84,7 +84,7 @@ class Stager(Evaluator):
             raise Unsupported(
                 f"calls are nested past the limit of {MAX_NESTING}; is this recursion?"
             )
-        caller, location = self.frame, self.ir.location
+        caller, location = self.frame, self.ir.location_id()
         is_entry = self._depth == 0
         lenders = lending_names(caller.names, arguments, source.liveness.never_rebound)
         self.frame = Frame(

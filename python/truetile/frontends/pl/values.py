@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from truetile import dtypes
 from truetile.staging.emitter import Index, Value
 from truetile.staging.language import Shown, Storage, Symbolic, Unavailable
+from truetile.staging.records import record
 from truetile.staging.refusal import Invalid
 
 BLOCK_BYTES = 32  # the unit in which a vector core addresses its memory
@@ -28,7 +29,7 @@ def _data(part: Index) -> Value:
     return part
 
 
-@dataclass(frozen=True)
+@record
 class Scalar(Symbolic):
     value: Value
     polynomial: Polynomial | None = field(default=None, compare=False)
@@ -75,7 +76,7 @@ class Peers:
     rank: Extent  # that of the code being lowered
 
 
-@dataclass(frozen=True)
+@record
 class Tensor(Symbolic):
     """A view of global memory."""
 
@@ -110,7 +111,7 @@ class Tensor(Symbolic):
         return Shown(self.view, indices(self.valid))
 
 
-@dataclass(frozen=True)
+@record
 class Tile(Symbolic):
     """A value on a core: one of the language's tiles, or a tensor computed in core code."""
 
@@ -154,7 +155,7 @@ class Tile(Symbolic):
         return Shown(self.value, indices(self.valid))
 
 
-@dataclass(frozen=True)
+@record
 class Scales(Symbolic):
     """A tensor in an MX layout, or a tile that was loaded from one. Few ops can take it."""
 
@@ -171,7 +172,7 @@ class Scales(Symbolic):
         return self.data.shown()
 
 
-@dataclass(frozen=True)
+@record
 class Array(Symbolic):
     """A pl.array, held as a tile of rank 1."""
 

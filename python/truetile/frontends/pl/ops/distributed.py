@@ -54,7 +54,7 @@ def _alloc_window_buffer(c: Context, size: Any, *, dtype: Any = None) -> _Window
         size = c.scalars.static(size)
     else:
         size = prod(c.scalars.static_shape(size)) * dtypes.BITS[ir_dtype(dtype)] // 8
-    return _WindowBuffer(size, c.stager.frame.node, c.ir.region, c.ir.location)
+    return _WindowBuffer(size, c.stager.frame.node, c.ir.region, c.ir.location_id())
 
 
 def _allocate(c: Context, buffer: _WindowBuffer, shape: list[int], dtype: str) -> Value:

@@ -18,6 +18,7 @@ from truetile.frontends.pl.table import family
 from truetile.frontends.pl.values import Scalar, Tile, describe, show
 from truetile.staging.emitter import Type, Value
 from truetile.staging.language import Storage, Unavailable
+from truetile.staging.records import record
 from truetile.staging.refusal import Invalid, Unsupported
 
 _DIRECTION_BITS = {VECTOR: 1, CUBE: 2}  # in dir_mask, by the receiver
@@ -39,7 +40,7 @@ class _Pipe:
     popped: Storage = frozenset()
 
 
-@dataclass(frozen=True)
+@record
 class Popped(Tile):
     """A tile fresh from a pipe."""
 

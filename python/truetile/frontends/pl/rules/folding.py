@@ -17,14 +17,14 @@ def is_unused(c: Context) -> bool:
     """Whether nothing reads the statement's result. Upstream then drops it, in a task that uses
     both the matrix and the vector unit."""
     frame = c.stager.frame
-    for statement, live in frame.source.liveness.after.items():
+    for statement in frame.source.liveness.unread:
         match statement:
             case ast.Expr(value) if not _is_store(value):
                 pass
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
                 ast.Name(name), _, ast.expr() as value
             ):
-                if name in live | frame.source.liveness.reads(statement) or _is_store(value):
+                if name in frame.source.liveness.reads(statement) or _is_store(value):
                     continue
             case _:
                 continue

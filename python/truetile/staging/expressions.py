@@ -51,16 +51,15 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 def _is_vast(op: ast.AST, *operands: Any) -> bool:
     """Whether Python would fill the memory to compute this."""
-    match op, operands:
-        case ast.Pow(), (int(base), int(exponent)):
-            return (base.bit_length() - 1) * exponent > _MAX_BITS and exponent > 0
-        case ast.LShift(), (int(), int(amount)):
-            return amount > _MAX_BITS
-    return False
+    if not isinstance(op, (ast.Pow, ast.LShift)) or not all(isinstance(x, int) for x in operands):
+        return False
+    base, amount = operands
+    bits: int = (base.bit_length() - 1) * amount if isinstance(op, ast.Pow) else amount
+    return bits > _MAX_BITS and amount > 0
 
 
 def holds_symbolic(value: Any) -> bool:
-    return next(symbolic_leaves(value), None) is not None
+    return bool(symbolic_leaves(value))
 
 
 def changes_container(callee: Any) -> bool:
@@ -114,8 +113,8 @@ class Evaluator:
 
     def assign(self, target: ast.expr, value: Any) -> None:
         match target:
-            case ast.Name(name):
-                self.bind(name, value)
+            case ast.Name():
+                self.bind(target.id, value)
             case ast.Tuple(items) | ast.List(items):
                 self.at(target)
                 if not isinstance(value, list | tuple) or len(value) != len(items):
@@ -148,29 +147,32 @@ class Evaluator:
         self.bind(base.id, self.language.store_subscript(container, key, value))
 
     def evaluate(self, node: ast.expr) -> Any:
+        # The commonest come first, and capture nothing, since that is several times as slow.
         match node:
-            case ast.Constant(value):
-                return value
             case ast.Name():
                 return self._look_up(node)
-            case ast.Tuple(items):
-                return tuple(self._evaluate_all(items))
-            case ast.List(items):
-                return self._evaluate_all(items)
+            case ast.Attribute():
+                return self._attribute(node)
+            case ast.Call():
+                return self._call(node)
+            case ast.Constant():
+                return node.value
+            case ast.BinOp():
+                left, right = self.evaluate(node.left), self.evaluate(node.right)
+                return self.operate(node, node.op, left, right)
+            case ast.List():
+                return self._evaluate_all(node.elts)
+            case ast.Slice():
+                parts = node.lower, node.upper, node.step
+                return slice(*[part and self.evaluate(part) for part in parts])
+            case ast.Tuple():
+                return tuple(self._evaluate_all(node.elts))
+            case ast.Subscript():
+                return self._subscript(node, self.evaluate(node.value), self.evaluate(node.slice))
             case ast.Dict(keys, values) if None not in keys:
                 pairs = zip(filter(None, keys), values, strict=True)
                 entries = [(self.static(key), self.evaluate(item)) for key, item in pairs]
                 return run_python(dict, entries)
-            case ast.Slice(lower, upper, step):
-                return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
-            case ast.Attribute():
-                return self._attribute(node)
-            case ast.Subscript(base, index):
-                return self._subscript(node, self.evaluate(base), self.evaluate(index))
-            case ast.Call():
-                return self._call(node)
-            case ast.BinOp(left, op, right):
-                return self.operate(node, op, self.evaluate(left), self.evaluate(right))
             case ast.UnaryOp(op, operand):
                 return self.operate(node, op, self.evaluate(operand))
             case ast.BoolOp(op, values):
@@ -199,12 +201,13 @@ class Evaluator:
         return bool(run_python(bool, self.static(node)))
 
     def operate(self, node: ast.expr | ast.stmt, op: ast.AST, *operands: Any) -> Any:
+        """There are one or two operands."""
+        self.at(node)
+        if isinstance(op, (ast.Is, ast.IsNot)) and any(operand is None for operand in operands):
+            return run_python(OPERATORS[type(op)], *operands)
         # Lists of run-time values may be joined, but not compared.
         looks_inside = isinstance(op, ast.cmpop) and holds_symbolic(operands)
-        self.at(node)
-        if isinstance(op, ast.Is | ast.IsNot) and any(operand is None for operand in operands):
-            return run_python(OPERATORS[type(op)], *operands)
-        if looks_inside or any(isinstance(operand, Symbolic) for operand in operands):
+        if looks_inside or isinstance(operands[0], Symbolic) or isinstance(operands[-1], Symbolic):
             return self.language.operator(op, *operands)
         if _is_vast(op, *operands):
             raise Unsupported(f"this integer is past the limit of {_MAX_BITS} bits")

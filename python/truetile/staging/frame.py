@@ -27,7 +27,7 @@ class Frame:
         """At least what their names hold, since those can only lose storage while it is staged."""
         if self.caller is None:
             return frozenset()
-        return self.caller.callers_storage.union(*map(storage_of, self.caller.names.values()))
+        return self.caller.callers_storage | storage_of(self.caller.names)
 
     def holders(self, storage: Storage) -> Iterator[tuple["Frame", str]]:
         """The names that may share that storage, in this function and in its callers."""

@@ -100,8 +100,8 @@ def stage_branches(stager: "Stager", statement: ast.If, condition: Value) -> Non
     joins: dict[str, _Join] = {}
     yields: list[list[Index]] = [[], []]
     for name in outcomes[0] | outcomes[1]:
-        values = [names.get(name, _UNBOUND) for names in outcomes]
-        if _same(*values):
+        values = [outcomes[0].get(name, _UNBOUND), outcomes[1].get(name, _UNBOUND)]
+        if _same(values[0], values[1]):
             frame.names[name] = values[0]
         elif name not in frame.source.liveness.after[statement]:
             continue
@@ -168,6 +168,8 @@ def _bind_results(
     paths: Iterable[Mapping[str, Any]],
 ) -> None:
     """`paths` has the names as they are at the end of each way through the statement."""
+    if not joins:
+        return
     frame, sharing, remaining = stager.frame, Sharing(), iter(results)
     others = frame.source.liveness.after[statement] - joins.keys()
     outside = HeldStorage(frame, frame.names, others)
@@ -227,7 +229,8 @@ class _Attempt:
             if language.keeps_names_of_some_paths:
                 self.before[name] = _placeholder(self.stager.ir, end[name], region)
                 holds = False
-        for name in sorted(self.carried & self.head.keys()):
+        rebound = {name for name, old in self.head.items() if end.get(name, _UNBOUND) is not old}
+        for name in sorted((rebound | self.joins.keys()) & self.carried):
             value = end.get(name, _UNBOUND)
             if name not in self.joins and (
                 _same(self.head[name], value) or isinstance(self.head[name], Unavailable)

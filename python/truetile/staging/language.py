@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,8 @@ class Symbolic:
 
     It is no ABC, since staging asks of every value whether it is one, and an ABC answers slowly.
     """
+
+    __slots__ = ()
 
     storage: Storage = frozenset()  # of a value that can be updated in place; see storage.py
 
@@ -49,23 +51,30 @@ class Symbolic:
         return Shown(self.parts()[0])
 
 
-def symbolic_leaves(value: Any) -> Iterator[Symbolic]:
+_CONTAINERS = (list, tuple, dict, slice)
+
+
+def symbolic_leaves(value: Any) -> list[Symbolic]:
     """The value if it is symbolic, or those that a list, a tuple, a dict or a slice holds."""
     if isinstance(value, Symbolic):
-        yield value
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from symbolic_leaves(item)
-    elif isinstance(value, dict):
-        yield from symbolic_leaves(list(value.values()))
-    elif isinstance(value, slice):
-        yield from symbolic_leaves((value.start, value.stop, value.step))
+        return [value]
+    if not isinstance(value, _CONTAINERS):
+        return []
+    if isinstance(value, slice):
+        value = value.start, value.stop, value.step
+    leaves = []
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, Symbolic):
+            leaves.append(item)
+        elif isinstance(item, _CONTAINERS):
+            leaves += symbolic_leaves(item)
+    return leaves
 
 
 def storage_of(value: Any) -> Storage:
     if isinstance(value, Symbolic):
         return value.storage
-    return frozenset().union(*(leaf.storage for leaf in symbolic_leaves(value)))
+    return frozenset().union(*[leaf.storage for leaf in symbolic_leaves(value)])
 
 
 @dataclass(frozen=True)

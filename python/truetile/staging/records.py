@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, TypeVar
 _T = TypeVar("_T")
 
 
-def _record(cls: type[_T]) -> type[_T]:
-    return dataclass(unsafe_hash=True, slots=True)(cls)
-
-
 if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
 
     @dataclass_transform(frozen_default=True, field_specifiers=(field,))
     def record(cls: type[_T]) -> type[_T]: ...
 else:
-    record = _record
+
+    def record(cls: type[_T]) -> type[_T]:
+        return dataclass(unsafe_hash=True, slots=True)(cls)

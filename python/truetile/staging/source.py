@@ -67,21 +67,17 @@ class FunctionSource:
                 cells[name] = cell.cell_contents
             except ValueError:  # not assigned yet
                 continue
-        return ChainMap(cells, self.function.__globals__, vars(builtins))
+        names = ChainMap(self.function.__globals__, vars(builtins))
+        return names.new_child(cells) if cells else names  # each map that lacks a name is slow
 
     def span(self, node: ast.expr | ast.stmt | ast.arg) -> tuple[str, int, int, int, int]:
-        end_line = node.end_lineno or node.lineno
-        return (
-            self.file,
-            node.lineno,
-            self._column(node.lineno, node.col_offset),
-            end_line,
-            self._column(end_line, node.end_col_offset or 0),
-        )
+        line, start = node.lineno, node.col_offset
+        end_line, end = node.end_lineno or line, node.end_col_offset or 0
+        return self.file, line, self._column(line, start), end_line, self._column(end_line, end)
 
     def _column(self, line: int, utf8_offset: int) -> int:
         text = self._lines[line - 1]
-        if text.isascii():
-            return min(utf8_offset, len(text)) + 1
+        if text.isascii() and utf8_offset <= len(text):
+            return utf8_offset + 1
         # Before Python 3.12, a position within an f-string may fall inside a character.
         return len(text.encode()[:utf8_offset].decode(errors="ignore")) + 1

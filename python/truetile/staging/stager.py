@@ -131,13 +131,13 @@ class Stager(Evaluator):
 
     def _statement(self, statement: ast.stmt) -> None:
         match statement:
-            case ast.Expr(value):
-                self.frame.dropped = value
-                self.evaluate(value)
-            case ast.Assign(targets, value):
-                result = self.language.assigned(self.evaluate(value), value)
-                for target in targets:
+            case ast.Assign():
+                result = self.language.assigned(self.evaluate(statement.value), statement.value)
+                for target in statement.targets:
                     self.assign(target, result)
+            case ast.Expr():
+                self.frame.dropped = statement.value
+                self.evaluate(statement.value)
             case ast.AnnAssign(target, annotation, ast.expr() as value):
                 result = self.language.annotate(self.evaluate(value), annotation)
                 self.assign(target, self.language.assigned(result, value))

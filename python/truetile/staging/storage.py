@@ -5,10 +5,11 @@ A value's `storage` is a set of tokens, and two values may share storage if they
 
 from collections import defaultdict
 from collections.abc import Collection, Container, Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
 from truetile.staging.frame import Frame
-from truetile.staging.language import Symbolic, storage_of
+from truetile.staging.language import Storage, Symbolic, storage_of
 
 
 class Sharing:
@@ -39,15 +40,18 @@ class Sharing:
 
 
 class HeldStorage:
-    """That of some of a function's names, and of everything that its callers hold."""
+    """That of some of a function's names, and of everything that its callers hold. It is for one
+    question after another, with no name bound between them."""
 
     def __init__(self, frame: Frame, names: Mapping[str, Any], among: Collection[str]) -> None:
         self._frame, self._names, self._among = frame, names, among
 
+    @cached_property
+    def _own(self) -> Storage:
+        return storage_of(list(map(self._names.get, self._among)))
+
     def __contains__(self, token: Hashable) -> bool:
-        own = (storage_of(self._names.get(name)) for name in self._among)
-        in_callers = self._frame.holders_in_callers(frozenset([token]))
-        return any(token in storage for storage in own) or any(in_callers)
+        return token in self._own or any(self._frame.holders_in_callers(frozenset([token])))
 
 
 def lending_names(

@@ -81,6 +81,33 @@ def make(size, value):
     assert ir.compile(load(source)["make"](3, 7))().tolist() == [7, 7, 7]
 
 
+# Each ends a kernel's first store, with lines that are indented no further than its `def`.
+INTERRUPTIONS = {
+    "comment": "1)\n# a comment",
+    "blank line": "1)\n",
+    "closing bracket": "1\n)",
+    "argument": "\n1)",
+    "backslash": "1) + \\\n0",
+    "string": "1)\n{0}        '''\ndef other(): pass\n'''",
+}
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+@pytest.mark.parametrize("name", INTERRUPTIONS)
+def test_a_kernel_goes_on_after_a_line_that_is_not_indented(name, indent, load):
+    source = """\
+import pypto.language as pl
+{1}
+{0}@pl.jit
+{0}def kernel(out: pl.Out[pl.Tensor[[2], pl.INT32]]):
+{0}    with pl.at(level=pl.Level.CORE_GROUP):
+{0}        out[0:1] = pl.full([1], pl.INT32, {2}
+{0}        out[1:2] = pl.full([1], pl.INT32, 2)
+{0}after = 3
+""".format(indent, "if True:" if indent else "", INTERRUPTIONS[name].format(indent))
+    assert load(source.encode())["kernel"]().tolist() == [1, 2]
+
+
 def test_a_later_edit_of_the_file_changes_nothing(load, tmp_path):
     kernel = load(SOURCE.encode())["make"](4, 10)
     (tmp_path / "kernel.py").write_text("not even Python")

@@ -75,12 +75,12 @@ _CODES = {
     }.items()
     for code, name in enumerate(names.split(), first)
 }
+_NUMBERED = {code: DATA_TYPES[name] for name, code in _CODES.items()}
 
 
 def from_code(dtype: Any) -> Any:
     """For the ops that also take a dtype as its number."""
-    numbered = {code: DATA_TYPES[name] for name, code in _CODES.items()}
-    return numbered.get(dtype, dtype) if type(dtype) is int else dtype
+    return _NUMBERED.get(dtype, dtype) if type(dtype) is int else dtype
 
 
 def ir_dtype(dtype: Any) -> str:

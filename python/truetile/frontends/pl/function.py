@@ -168,7 +168,7 @@ class Function(Kernel, KernelFunction):
             arguments = {parameter.name: _add_parameter(c, parameter) for parameter in parameters}
             ir.location = -1
             ambiguous = _ambiguous_dimensions(c, self.parameters, parameters)
-            results = list(symbolic_leaves(self._stage(c, arguments, ambiguous)))
+            results = symbolic_leaves(self._stage(c, arguments, ambiguous))
             unwanted.update(unreturned(parameters, arguments, results))
             is_made = any(isinstance(r, Tensor) and r.view in c.unassembled for r in results)
             # With an Out, the run reports that nothing wrote it.
@@ -295,7 +295,8 @@ class Function(Kernel, KernelFunction):
 
 def _tracked(value: Any) -> Any:
     """pl.no_dep speaks of one call, and not of what that call returns."""
-    return replace(value, is_untracked=False) if isinstance(value, Tensor) else value
+    is_untracked = isinstance(value, Tensor) and value.is_untracked
+    return replace(value, is_untracked=False) if is_untracked else value
 
 
 def _ambiguous_dimensions(

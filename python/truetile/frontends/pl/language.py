@@ -2,12 +2,13 @@
 
 import ast
 import builtins
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from truetile.arrays import is_tensor
 from truetile.frontends.pl import forms, loops, subscripts, tasks
-from truetile.frontends.pl.annotations import Annotation, DynVar, TileView, ir_dtype
+from truetile.frontends.pl.annotations import Annotation, DataType, DynVar, TileView, ir_dtype
 from truetile.frontends.pl.context import Context, KernelFunction
 from truetile.frontends.pl.members import calls_both_sides
 from truetile.frontends.pl.ops.constructs import Cluster, Hint, OnChip, Range, Scope, While
@@ -25,6 +26,9 @@ from truetile.staging.language import Language, Symbolic, Unavailable
 from truetile.staging.refusal import Invalid, Unsupported
 
 _TILE_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
+_SHAPED = (Tensor, Tile)
+# The common arguments, which stand only for themselves.
+_RESOLVED = frozenset([int, bool, float, str, DataType, Scalar, Tile, Tensor])
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,9 @@ class Pl(Language):
         self._c = context
 
     def call(self, callee: Any, args: list[Any], named: dict[str, Any]) -> Any:
+        if name := op_name(callee):
+            keywords = {keyword: self._resolved(value) for keyword, value in named.items()}
+            return lower_op(self._c, name, self._all_resolved(args), keywords)
         if isinstance(callee, _BindDynamic):
             return callee.lower(self._c, args, named)
         if callee is TileView:  # its valid shape may be known only at run time
@@ -64,17 +71,16 @@ class Pl(Language):
                 f"Python's {callee.__name__} cannot take a run-time value",
                 f"use pl.{callee.__name__}",
             )
-        name = op_name(callee)
-        if name is None:
-            return NotImplemented
-        keywords = {keyword: self._resolved(value) for keyword, value in named.items()}
-        return lower_op(self._c, name, self._resolved(args), keywords)
+        return NotImplemented
+
+    def _all_resolved(self, values: Iterable[Any]) -> list[Any]:
+        return [value if type(value) in _RESOLVED else self._resolved(value) for value in values]
 
     def _resolved(self, value: Any) -> Any:
-        if type(value) in (int, Scalar, Tile, Tensor):
+        if type(value) in _RESOLVED:
             return value
         if type(value) in (list, tuple):
-            return type(value)(map(self._resolved, value))
+            return type(value)(self._all_resolved(value))
         if is_tensor(value):
             raise Invalid("a kernel cannot use the host's tensors", "pass this one as an argument")
         value = self.adopt(value)
@@ -101,8 +107,8 @@ class Pl(Language):
         raise Invalid(f"{describe(value)} has no attribute {name}")
 
     def operator(self, operator: ast.AST, *operands: Any) -> Any:
-        if not any(isinstance(operand, Tensor | Tile) for operand in operands):
-            return self._c.scalars.operator(operator, *self._resolved(operands))
+        if not isinstance(operands[0], _SHAPED) and not isinstance(operands[-1], _SHAPED):
+            return self._c.scalars.operator(operator, *self._all_resolved(operands))
         name = _TILE_OPERATORS.get(type(operator))  # type: ignore[arg-type]
         if name is None:
             raise Unsupported(
@@ -144,7 +150,9 @@ class Pl(Language):
             return value
         # The compiler replaces a name by its constant only outside run-time loops and branches.
         is_outermost = c.stager.nesting == (c.core.nesting if c.core else 0)
-        return replace(value, is_folded=value.is_folded and is_outermost, is_literal=False)
+        return Scalar(
+            value.value, value.polynomial, value.is_task, value.is_folded and is_outermost
+        )
 
     def choose(self, condition: Symbolic, if_true: Any, if_false: Any) -> Any:
         holds = self.condition(condition).constant

@@ -1,11 +1,10 @@
 """Scalar arithmetic under the language's typing rules, and the arithmetic of extents."""
 
 import ast
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from truetile import dtypes
 from truetile.frontends.pl.values import (
@@ -38,38 +37,34 @@ _BINARY = {
 
 
 @cache
-def _is_real(kind: type) -> bool:
-    return issubclass(kind, Real)
+def _dtype_of_numbers(kind: type) -> str | None:
+    """By the type, since asking an ABC about each value is slow."""
+    if kind is bool:
+        return "bool"
+    return "index" if issubclass(kind, Integral) else "f32" if issubclass(kind, Real) else None
 
 
 def is_number(value: Any) -> bool:
     kind: type = type(value)
-    return _is_real(kind)
+    return _dtype_of_numbers(kind) is not None
 
 
 def literal_dtype(number: Any) -> str:
-    return (
-        "bool" if isinstance(number, bool) else "index" if isinstance(number, Integral) else "f32"
-    )
+    kind: type = type(number)
+    return _dtype_of_numbers(kind) or "f32"
 
 
 def dtype_of(value: Any) -> str | None:
-    return (
-        value.dtype
-        if isinstance(value, Scalar)
-        else literal_dtype(value)
-        if is_number(value)
-        else None
-    )
+    kind: type = type(value)
+    return value.value.type.dtype if kind is Scalar else _dtype_of_numbers(kind)
 
 
 def _are_folded(*operands: Any) -> bool:
     """Operands of two dtypes get a cast, which the compiler leaves to the device."""
-    kinds = {"index" if dtype == "i64" else dtype for dtype in map(dtype_of, operands)}
-    return len(kinds) == 1 and all(
-        value.is_folded if isinstance(value, Scalar) else isinstance(value, Integral)
-        for value in operands
-    )
+    for value in operands:
+        if not (value.is_folded if isinstance(value, Scalar) else isinstance(value, Integral)):
+            return False
+    return len({"index" if dtype == "i64" else dtype for dtype in map(dtype_of, operands)}) == 1
 
 
 def wider(a: str, b: str) -> str:
@@ -77,14 +72,14 @@ def wider(a: str, b: str) -> str:
 
 
 def _combine(op: str, a: Polynomial, b: Polynomial) -> Polynomial:
-    terms: Counter[tuple[int, ...]] = Counter()
-    if op == "mul":
-        for left, x in a.items():
-            for right, y in b.items():
-                terms[tuple(sorted(left + right))] += x * y
-    else:
-        terms.update(a)
-        (terms.update if op == "add" else terms.subtract)(b)
+    terms: dict[tuple[int, ...], int] = {} if op == "mul" else dict(a)
+    for right, y in b.items():
+        if op == "mul":
+            for left, x in a.items():
+                product = tuple(sorted(left + right))
+                terms[product] = terms.get(product, 0) + x * y
+        else:
+            terms[right] = terms.get(right, 0) + (y if op == "add" else -y)
     return {product: coefficient for product, coefficient in terms.items() if coefficient}
 
 
@@ -97,7 +92,7 @@ class Scalars:
         self._unknowns: dict[Hashable, int] = {}
 
     def literal(self, number: Any, dtype: str) -> Scalar:
-        plain = int(number) if isinstance(number, Integral) else float(number)
+        plain = float(number) if literal_dtype(number) == "f32" else int(number)
         return Scalar(self._ir.constant(dtype, plain))
 
     def written(self, number: Any, dtype: str) -> Scalar:
@@ -108,9 +103,10 @@ class Scalars:
     def of(self, value: Any) -> Scalar:
         if isinstance(value, Scalar):
             return value
-        if not is_number(value):
+        dtype = dtype_of(value)
+        if dtype is None:
             raise Invalid(f"a scalar is needed here, not {describe(value)}")
-        return self.literal(value, literal_dtype(value))
+        return self.literal(value, dtype)
 
     def cast(self, value: Any, dtype: str) -> Scalar:
         """A float becomes an integer by truncation, as in C."""
@@ -192,6 +188,8 @@ class Scalars:
     def extent(self, value: Any) -> Extent:
         if type(value) is int and value.bit_length() < 64:
             return value
+        if type(value) is Scalar and value.dtype == "index" and value.value.constant is None:
+            return value
         if dtype_of(value) not in dtypes.INTEGERS:
             raise Invalid(f"an integer is needed here, not {describe(value)}")
         if not isinstance(value, Scalar):
@@ -202,7 +200,7 @@ class Scalars:
         return index if index.value.constant is None else int(index.value.constant)
 
     def extents(self, values: Any, rank: int | None = None) -> Extents:
-        if not isinstance(values, list | tuple):
+        if not isinstance(values, (list, tuple)):
             raise Invalid(f"a list of integers is needed here, not {describe(values)}")
         if rank not in (None, len(values)):
             raise Invalid(f"one integer for each axis is needed here: {rank}, not {len(values)}")
@@ -210,6 +208,8 @@ class Scalars:
 
     def flag(self, value: Any) -> bool:
         """An option of an op, which is off if it is None."""
+        if isinstance(value, bool):
+            return value
         setting = value is not None and self.truth(value).constant
         if setting is None:
             raise Invalid("an option of an op must be known at compile time")
@@ -220,13 +220,13 @@ class Scalars:
 
     def static_shape(self, values: Any) -> tuple[int, ...]:
         shape = self.extents(values)
-        if not all(isinstance(extent, int) for extent in shape):
+        if Scalar in map(type, shape):
             raise Invalid(
                 "this size must be known at compile time",
                 "take a window of a fixed size, and give it a valid_shape; "
                 "if both ends use one pl.read, name its result first",
             )
-        return tuple(extent for extent in shape if isinstance(extent, int))
+        return cast("tuple[int, ...]", shape)
 
     def choice(self, value: Any, names: Sequence[str]) -> str:
         """An option of an op, given by its name or by its position."""
@@ -272,6 +272,8 @@ class Scalars:
 
     def _promote(self, left: Any, right: Any) -> tuple[Scalar, Scalar]:
         a, b = self.of(left), self.of(right)
+        if a.dtype == b.dtype:
+            return a, b
         if same_category(a.dtype, b.dtype):
             dtype = wider(a.dtype, b.dtype)
             return self.cast(a, dtype), self.cast(b, dtype)

@@ -34,7 +34,7 @@ def _window(c: Context, source: Tensor | Tile, key: Any) -> _Window:
         else:
             start = c.scalars.extent(term)
             window.dropped.append(axis)
-        if any(isinstance(number, int) and number < 0 for number in (start, size)):
+        if (isinstance(start, int) and start < 0) or (isinstance(size, int) and size < 0):
             raise Invalid("an index or the length of a slice cannot be negative")
         window.offsets.append(start)
         window.sizes.append(size)

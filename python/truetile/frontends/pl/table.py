@@ -1,11 +1,12 @@
 """The table of the language's ops, by their names under `pl`."""
 
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from types import FunctionType
 from typing import Any, TypeVar
 
+from truetile.frontends.pl.arguments import fit_call
 from truetile.frontends.pl.context import Context
 from truetile.frontends.pl.rules import check_rules
 from truetile.staging.refusal import Invalid, Unsupported
@@ -19,18 +20,6 @@ OPS: dict[str, Lowering] = {}
 _MODULE = "pypto.language"
 _LEVELS = ("tile", "tensor")
 
-# Upstream names one parameter differently at each level.
-_SYNONYMS = (
-    {"x", "input", "tile", "tensor", "src", "data", "array"},
-    {"x", "value"},
-    {"lhs", "src0", "tile", "tensor", "target"},
-    {"rhs", "src1", "row_vec", "col_vec", "scalar"},
-    {"target", "dst", "acc", "tensor", "tile"},
-    {"offsets", "offset", "indices", "index"},
-    {"shape", "shapes"},
-    {"tmp", "tmp_tile"},
-)
-
 
 def op(*names: str) -> Callable[[_L], _L]:
     def register(lowering: _L) -> _L:
@@ -42,11 +31,16 @@ def op(*names: str) -> Callable[[_L], _L]:
 
 def op_name(callee: Any) -> str | None:
     """The name of one of the language's functions, which need not be in the table."""
-    module = getattr(callee, "__module__", None)
-    if not inspect.isfunction(callee) or not f"{module}.".startswith(_MODULE + "."):
+    is_function = isinstance(callee, FunctionType)
+    return _name_in_language(str(callee.__module__), callee.__name__) if is_function else None
+
+
+@cache
+def _name_in_language(module: str, name: str) -> str | None:
+    if not f"{module}.".startswith(_MODULE + "."):
         return None
-    namespace = str(module).removeprefix(_MODULE).removeprefix(".")
-    return f"{namespace}.{callee.__name__}".removeprefix(".")
+    namespace = module.removeprefix(_MODULE).removeprefix(".")
+    return f"{namespace}.{name}".removeprefix(".")
 
 
 def row_name(name: str) -> str:
@@ -59,25 +53,10 @@ def lower_op(context: Context, name: str, args: list[Any], named: dict[str, Any]
     lowering = OPS.get(row_name(name))
     if lowering is None:
         raise Unsupported(f"pl.{name} is not an op that truetile implements")
-    keywords, arguments = _bind(name, lowering, args, named)
-    result = lowering(context, *args, **keywords)
-    check_rules(context, name, arguments, result)
+    fit = fit_call(name, lowering, len(args), *named)
+    result = lowering(context, *args, **fit.keywords(named))
+    check_rules(context, name, fit.arguments(args, named), result)
     return result
-
-
-def _bind(
-    name: str, lowering: Lowering, args: Sequence[Any], named: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The named arguments, and then all of them, under the lowering's own names. Refuses a call
-    that does not fit it."""
-    signature = _signature(lowering)
-    keywords = {_own_keyword(signature, keyword): value for keyword, value in named.items()}
-    if len(keywords) < len(named):
-        raise Invalid(f"this call of pl.{name} gives one argument under two names")
-    try:
-        return keywords, signature.bind(None, *args, **keywords).arguments
-    except TypeError as error:
-        raise Invalid(f"this call of pl.{name} does not fit it: {error}") from None
 
 
 def family(lowering: Lowering, rows: dict[str, tuple[Any, ...]]) -> None:
@@ -92,22 +71,12 @@ def overloads(name: str, *lowerings: Lowering) -> None:
     def lower(context: Context, *args: Any, **named: Any) -> Any:
         for lowering in lowerings[1:]:
             with suppress(Invalid):
-                _bind(name, lowering, args, named)
+                fit_call(name, lowering, len(args), *named)
                 break
         else:
             lowering = lowerings[0]
-        return lowering(context, *args, **_bind(name, lowering, args, named)[0])
+        fit = fit_call(name, lowering, len(args), *named)
+        return lowering(context, *args, **fit.keywords(named))
 
     lower.__module__ = lowerings[0].__module__
     OPS[name] = lower
-
-
-_signature = cache(inspect.signature)
-
-
-def _own_keyword(signature: inspect.Signature, keyword: str) -> str:
-    if keyword not in signature.parameters:
-        for group in _SYNONYMS:
-            if keyword in group and (own := group & signature.parameters.keys()):
-                return min(own)
-    return keyword

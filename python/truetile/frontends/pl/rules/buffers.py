@@ -30,7 +30,8 @@ _VECTOR_OPS = [
 
 
 def _require_room(c: Context, value: Tensor | Tile, space: str) -> None:
-    kib = prod(c.scalars.static_shape(value.shape)) * dtypes.BITS[value.dtype] / 8 / 1024
+    shape = value.shape if isinstance(value, Tile) else c.scalars.static_shape(value.shape)
+    kib = prod(shape) * dtypes.BITS[value.dtype] / 8 / 1024
     room = _KIB[space]
     if kib <= room or may_be_dropped(c) or is_unused(c):
         return

@@ -12,11 +12,8 @@ class Call(NamedTuple):
 
     name: str  # as the kernel spells it
     arguments: Mapping[str, Any]  # those given, by the lowering's names and in its order
+    operands: list[Tensor | Tile]  # among those
     result: Any
-
-    @property
-    def operands(self) -> list[Tensor | Tile]:
-        return [value for value in self.arguments.values() if isinstance(value, Tensor | Tile)]
 
     @property
     def is_on_tiles(self) -> bool:
@@ -40,8 +37,11 @@ def rule(names: Iterable[str]) -> Callable[[_R], _R]:
 
 
 def check_rules(c: Context, name: str, arguments: Mapping[str, Any], result: Any) -> None:
-    for check in RULES.get(name.removeprefix("tile.").removeprefix("tensor."), ()):
-        check(c, Call(name, arguments, result))
+    if checks := RULES.get(name.removeprefix("tile.").removeprefix("tensor.")):
+        operands = [value for value in arguments.values() if isinstance(value, (Tensor, Tile))]
+        call = Call(name, arguments, operands, result)
+        for check in checks:
+            check(c, call)
 
 
 def is_explicit(value: Any) -> bool:

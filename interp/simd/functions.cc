@@ -17,6 +17,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include "interp/simd/map-inl.h"
+#include "interp/simd/paired_functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
@@ -147,35 +148,47 @@ struct Rsqrt {
 };
 
 uint32_t EvaluateOne(Function function, float x) {
+  // The difference of two close numbers has few bits, so 1 + x is often a tie that x^2 decides.
+  if (function == Function::kExp && std::abs(x) < 1) {
+    const double excess = std::expm1(double{x});
+    const double error = (std::abs(excess) * Exp::kError) + 0x1p-50;
+    const auto low = static_cast<float>(1 + excess - error);
+    if (low == static_cast<float>(1 + excess + error)) return std::bit_cast<uint32_t>(low);
+  }
   if (function == Function::kSin) return RoundFromLibrary(function, x, std::sin(double{x}));
   if (function == Function::kCos) return RoundFromLibrary(function, x, std::cos(double{x}));
   if (function == Function::kAsin) return RoundFromLibrary(function, x, std::asin(double{x}));
   return static_cast<uint32_t>(Evaluate(function, DType::kF32, std::bit_cast<uint32_t>(x)));
 }
 
-// Gives false if the rounding of some element is in doubt.
+// `out` and `outer` have the two ends of each element's interval.
+HWY_NOINLINE void EvaluateDoubtful(Function function, float limit, const float* in,
+                                   const float* outer, float* out) {
+  for (int64_t i = 0; i < kLanes<double>; ++i) {
+    if (out[i] != outer[i] || std::abs(in[i]) > limit) {
+      out[i] = std::bit_cast<float>(EvaluateOne(function, in[i]));
+    }
+  }
+}
+
 template <class Method>
-HWY_INLINE bool TryRounding(float* out, const float* in) {
+HWY_INLINE void Round(float* out, const float* in) {
   const HalfF32 d;
   const auto x = hn::LoadU(d, in);
   const Wide y = Method::Approximate(hn::PromoteTo(F64(), x));
   const auto inner = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 - Method::kError)));
   const auto outer = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 + Method::kError)));
   hn::StoreU(Canonical(inner), d, out);
+  bool is_settled = hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer)));
+  float limit = std::numeric_limits<float>::infinity();
   if constexpr (requires { Method::kLimit; }) {
-    if (!hn::AllTrue(d, hn::Le(hn::Abs(x), hn::Set(d, Method::kLimit)))) return false;
+    limit = Method::kLimit;
+    is_settled = is_settled && hn::AllTrue(d, hn::Le(hn::Abs(x), hn::Set(d, limit)));
   }
-  return hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer)));
-}
-
-HWY_NOINLINE void EvaluateEach(Function function, const float* in, float* out) {
-  for (int64_t i = 0; i < kLanes<double>; ++i)
-    out[i] = std::bit_cast<float>(EvaluateOne(function, in[i]));
-}
-
-template <class Method>
-HWY_INLINE void Round(float* out, const float* in) {
-  if (HWY_UNLIKELY(!TryRounding<Method>(out, in))) EvaluateEach(Method::kFunction, in, out);
+  if (HWY_LIKELY(is_settled)) return;
+  std::array<float, kLanes<double> > outers;
+  hn::StoreU(outer, d, outers.data());
+  EvaluateDoubtful(Method::kFunction, limit, in, outers.data(), out);
 }
 
 template <class Method>
@@ -185,31 +198,21 @@ bool Rounded(const MapArgs& args) {
   return true;
 }
 
-#if HWY_NATIVE_FMA
-// One step of Newton's method in f32, which has twice the lanes. With |y sqrt(x) - 1| < 2^-22.9,
-// the step leaves under 2^-45, and its own three roundings add under 2^-44.
-bool ReciprocalRoot(const MapArgs& args) {
+// For a vector that a method in f32 has left in doubt.
+template <class Method>
+HWY_NOINLINE void RoundBothHalves(float* out, const float* in) {
+  for (const int64_t i : {int64_t{0}, kLanes<double>}) Round<Method>(out + i, in + i);
+}
+
+template <class Quick, class Method>
+bool RoundedInPairs(const MapArgs& args) {
+  if constexpr (!Quick::kIsUsable) return Rounded<Method>(args);
+  static const Quick kQuick;
   Map<kLanes<float>, float, float>(args, [](float* out, const float* in) HWY_ATTR {
-    const F32 d;
-    const auto one = hn::Set(d, 1);
-    const auto half = hn::Set(d, 0.5F);
-    const auto error = hn::Set(d, 0x1p-42F);
-    const auto x = hn::LoadU(d, in);
-    const auto y = hn::Div(one, hn::Sqrt(x));
-    const auto root = hn::Mul(x, y);
-    const auto residue = hn::NegMulAdd(hn::MulSub(x, y, root), y, hn::NegMulAdd(root, y, one));
-    const auto low = hn::MulAdd(y, hn::MulSub(residue, half, error), y);
-    const auto high = hn::MulAdd(y, hn::MulAdd(residue, half, error), y);
-    hn::StoreU(low, d, out);
-    // An input that is not positive and finite has made them NaN.
-    if (HWY_LIKELY(hn::AllTrue(d, hn::Eq(low, high)))) return;
-    for (const int64_t i : {int64_t{0}, kLanes<double>}) Round<Rsqrt>(out + i, in + i);
+    if (HWY_UNLIKELY(!kQuick.Try(out, hn::LoadU(F32(), in)))) RoundBothHalves<Method>(out, in);
   });
   return true;
 }
-#else
-bool ReciprocalRoot(const MapArgs& args) { return Rounded<Rsqrt>(args); }
-#endif
 
 template <class T>
 bool SquareRoot(const MapArgs& args) {
@@ -221,15 +224,15 @@ bool SquareRoot(const MapArgs& args) {
 }
 
 void Install(Kernels& kernels) {
-  kernels.map[MapOp::kExp][DType::kF32] = Rounded<Exp>;
+  kernels.map[MapOp::kExp][DType::kF32] = RoundedInPairs<paired::Exp, Exp>;
   kernels.map[MapOp::kExp2][DType::kF32] = Rounded<Exp2>;
   kernels.map[MapOp::kSigmoid][DType::kF32] = Rounded<Sigmoid>;
   kernels.map[MapOp::kSin][DType::kF32] = Rounded<FromHighway<Function::kSin> >;
   kernels.map[MapOp::kCos][DType::kF32] = Rounded<FromHighway<Function::kCos> >;
   kernels.map[MapOp::kAsin][DType::kF32] = Rounded<FromHighway<Function::kAsin> >;
   kernels.map[MapOp::kTanh][DType::kF32] = Rounded<FromHighway<Function::kTanh> >;
-  kernels.map[MapOp::kLog][DType::kF32] = Rounded<Log>;
-  kernels.map[MapOp::kRsqrt][DType::kF32] = ReciprocalRoot;
+  kernels.map[MapOp::kLog][DType::kF32] = RoundedInPairs<paired::Log, Log>;
+  kernels.map[MapOp::kRsqrt][DType::kF32] = RoundedInPairs<paired::Rsqrt, Rsqrt>;
   kernels.map[MapOp::kSqrt][DType::kF32] = SquareRoot<float>;
   kernels.map[MapOp::kSqrt][DType::kF64] = SquareRoot<double>;
 }

@@ -17,7 +17,9 @@ namespace truetile::interp::simd::HWY_NAMESPACE {
 #if HWY_TARGET != HWY_SCALAR
 
 // As many rows as leave the sums of one block in registers.
-inline constexpr int64_t kBlockRows = (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3) ? 4 : 8;
+inline constexpr int64_t kBlockRows = (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3) ? 6 : 8;
+// For the last rows. Fewer would wait for their own sums.
+inline constexpr int64_t kShortBlockRows = 4;
 
 template <class T>
 inline constexpr int64_t kPanelWidth = 2 * kLanes<T>;
@@ -50,7 +52,8 @@ class Packed {
   }
 
   void ZeroXRowsFrom(int64_t row) const {
-    std::memset(XRow(row), 0, (kBlockRows - row) * x_stride_ * kSize);
+    const int64_t end = row > kShortBlockRows ? kBlockRows : kShortBlockRows;
+    std::memset(XRow(row), 0, (end - row) * x_stride_ * kSize);
   }
 
  private:
@@ -84,11 +87,11 @@ HWY_INLINE hn::Vec<I32> AddProducts(hn::Vec<I32> a, hn::Vec<I32> b, hn::Vec<I32>
   return hn::Add(sum, hn::RearrangeToOddPlusEven(some, rest));
 }
 
-template <int Vectors, class T>
+template <int64_t Rows, int Vectors, class T>
 HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride,
                                   const T* HWY_RESTRICT panel, int64_t depth, BlockSums<T>& out) {
   const hn::ScalableTag<T> d;
-  VectorArray<VectorArray<hn::Vec<decltype(d)>, Vectors>, kBlockRows> sums;
+  VectorArray<VectorArray<hn::Vec<decltype(d)>, Vectors>, Rows> sums;
 #pragma GCC unroll 8
   for (auto& row : sums) {
 #pragma GCC unroll 2
@@ -97,7 +100,7 @@ HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride,
 #pragma GCC unroll 2
   for (int64_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 8
-    for (int64_t row = 0; row < kBlockRows; ++row) {
+    for (int64_t row = 0; row < Rows; ++row) {
       const auto factor = hn::Set(d, x[(row * x_stride) + k]);
 #pragma GCC unroll 2
       for (int v = 0; v < Vectors; ++v) {
@@ -107,17 +110,23 @@ HWY_NOINLINE void MultiplyVectors(const T* HWY_RESTRICT x, int64_t x_stride,
     }
   }
 #pragma GCC unroll 8
-  for (int64_t row = 0; row < kBlockRows; ++row) {
+  for (int64_t row = 0; row < Rows; ++row) {
 #pragma GCC unroll 2
     for (int v = 0; v < Vectors; ++v) hn::StoreU(sums[row][v], d, &out[row][v * kLanes<T>]);
   }
 }
 
-// Multiplies the block of x by the first `columns` of a panel.
+template <int64_t Rows, class T>
+HWY_INLINE auto MultiplierOf(int64_t columns) {
+  return columns > kLanes<T> ? MultiplyVectors<Rows, 2, T> : MultiplyVectors<Rows, 1, T>;
+}
+
+// Multiplies the first `rows` of the block of x by the first `columns` of a panel.
 template <class T>
-HWY_INLINE void MultiplyBlock(const Packed<T>& packed, const T* panel, int64_t columns,
-                              BlockSums<T>& sums) {
-  const auto multiply = columns > kLanes<T> ? MultiplyVectors<2, T> : MultiplyVectors<1, T>;
+HWY_INLINE void MultiplyBlock(const Packed<T>& packed, const T* panel, int64_t rows,
+                              int64_t columns, BlockSums<T>& sums) {
+  const auto multiply = rows > kShortBlockRows ? MultiplierOf<kBlockRows, T>(columns)
+                                               : MultiplierOf<kShortBlockRows, T>(columns);
   multiply(packed.XRow(0), packed.x_stride(), panel, packed.depth(), sums);
 }
 

@@ -113,12 +113,16 @@ class FloatMethod {
     auto size = hn::Zero(F32());
     Bits32 finest = hn::Set(d, UINT32_MAX);
     Bits32 lowest_bit = hn::Set(d, kLowestBitOfDType);
-    for (int64_t k = 0; k < depth; k += kWidth) {
-      const Bits32 magnitude = Convert(padded.Of(from + k, depth - k), to + k);
+    const auto take = [&](const Element* elements, double* converted) HWY_ATTR {
+      const Bits32 magnitude = Convert(elements, converted);
       size = hn::Add(size, hn::BitCast(F32(), magnitude));
       finest = Finest(finest, magnitude);
       if constexpr (Type == DType::kF32) lowest_bit = LowestBit(lowest_bit, magnitude);
-    }
+    };
+    int64_t k = 0;
+#pragma GCC unroll 4
+    for (; k + kWidth <= depth; k += kWidth) take(from + k, to + k);
+    if (k < depth) take(padded.Of(from + k, depth - k), to + k);
     if constexpr (Type == DType::kF32) lowest_bit = hn::MinOfLanes(d, lowest_bit);
     rows_[row] = MakeSpread(hn::GetLane(hn::SumOfLanes(F32(), size)),
                             hn::GetLane(hn::MinOfLanes(d, finest)), hn::GetLane(lowest_bit));
@@ -128,7 +132,7 @@ class FloatMethod {
                               int64_t columns) {
     const double* const panel = packed_.Panel(column);
     BlockSums<double> sums;
-    MultiplyBlock(packed_, panel, columns, sums);
+    MultiplyBlock(packed_, panel, rows, columns, sums);
     const Rows before = args_.accumulator;
     std::byte* const results = args_.out + (top * args_.out_stride);
     const int64_t out_stride = args_.out_stride;

@@ -65,7 +65,7 @@ class Int8Method {
     const I32 d;
     Padded<int32_t, kStep> padded;
     BlockSums<int32_t> sums;
-    MultiplyBlock(packed_, packed_.Panel(column), columns, sums);
+    MultiplyBlock(packed_, packed_.Panel(column), rows, columns, sums);
     const Rows& before = args_.accumulator;
     for (int64_t row = 0; row < rows; ++row) {
       auto* const out = reinterpret_cast<int32_t*>(args_.out + ((top + row) * args_.out_stride));

@@ -1,4 +1,7 @@
 add_library(truetile_interp STATIC
+  chains/draft.cc
+  chains/planner.cc
+  chains/running.cc
   checks/audit.cc
   checks/directions.cc
   checks/findings.cc
@@ -34,6 +37,7 @@ add_library(truetile_interp STATIC
   exec/host_call.cc
   exec/journal.cc
   exec/ordering.cc
+  exec/plain_accesses.cc
   exec/plain_tiles.cc
   exec/relay.cc
   exec/scalars.cc

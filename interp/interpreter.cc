@@ -70,7 +70,7 @@ RunResult Run(const Program& program, std::span<const Argument> arguments,
   DirectionCheck directions(program, findings);
   TaskRaceCheck task_races(program, findings, options.sketch);
   std::vector<Observer*> observers{&races, &directions};
-  if (program.has_unordered_tasks() || options.sketch != nullptr) observers.push_back(&task_races);
+  if (program.needs_task_checks() || options.sketch != nullptr) observers.push_back(&task_races);
   if (!options.observes || !RunsChecks(options.stepper)) observers.clear();
   if (options.stepper != nullptr) {
     observers.push_back(options.stepper);

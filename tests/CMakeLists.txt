@@ -12,6 +12,7 @@ add_executable(truetile_tests
   interp/memory_test.cc
   interp/schedule_test.cc
   interp/series_test.cc
+  interp/small_ops_test.cc
   interp/support/array.cc
   interp/support/draft.cc
   interp/support/outcome.cc

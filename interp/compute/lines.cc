@@ -1,7 +1,5 @@
 // Reductions and scans. The kernels work along rows, so the op's axis is made the last.
 #include <algorithm>
-#include <cmath>
-#include <functional>
 
 #include "interp/compute/compute.h"
 #include "interp/tiles/layout.h"
@@ -52,18 +50,6 @@ void SetOutput(const Plane& lines, int64_t axis, const TileCall& call) {
   call.out() = SwapAxes(interp::Reshape(lines, swapped, call.pool), axis, last);
 }
 
-template <class T, class Beats>
-void FindBest(const Plane& lines, int64_t* positions, Beats beats) {
-  for (int64_t row = 0; row < lines.shape[0]; ++row) {
-    const T* const x = reinterpret_cast<const T*>(lines.data + (row * lines.strides[0]));
-    int64_t best = 0;
-    for (int64_t i = 1; i < lines.shape[1] && !std::isnan(x[best]); ++i) {
-      if (beats(x[i], x[best]) || std::isnan(x[i])) best = i;
-    }
-    positions[row] = best;
-  }
-}
-
 // The lines of a reduction's operand, cut to its count.
 Plane CountedLines(const TileCall& call, int64_t axis) {
   Plane x = SwapAxes(call.in(0), axis, call.shape.rank() - 1);
@@ -83,17 +69,18 @@ bool Reduce(const TileCall& call) {
 }
 
 bool ArgReduce(const TileCall& call) {
-  const DType wide = WideDType(call.in(0).dtype);
-  if ((wide != DType::kF32 && wide != DType::kI32) || call.indices[0] == 0) return false;
+  const simd::LineKernel kernel =
+      call.kernels->arg_reduce[call.op.get<Extreme>("by")][WideDType(call.in(0).dtype)];
+  if (kernel == nullptr || call.indices[0] == 0) return false;
   const int64_t axis = call.op.get("axis");
   const Plane lines = Widen(CountedLines(call, axis), WithAllRows(call));
   const Plane result = Plane::New(DType::kIndex, {lines.shape[0], 1}, call.pool);
-  const auto find = [&](auto beats) {
-    auto* const positions = reinterpret_cast<int64_t*>(result.data);
-    IsFloat(wide) ? FindBest<float>(lines, positions, beats)
-                  : FindBest<int32_t>(lines, positions, beats);
-  };
-  call.op.get<Extreme>("by") == Extreme::kMax ? find(std::greater()) : find(std::less());
+  kernel({{lines.data, lines.strides[0]},
+          result.data,
+          lines.shape[0],
+          lines.shape[1],
+          call.pool,
+          call.monitor});
   SetOutput(result, axis, call);
   return true;
 }

@@ -21,18 +21,6 @@ bool GatherSheet(const Sheet<3> sheet, int64_t extent, int64_t stride) {
   return true;
 }
 
-// With a constant step this loop vectorises, and two strided copies would not.
-template <class Word>
-void Interleave(const Plane& out, const Plane& evens, const Plane& odds) {
-  Word* __restrict const pairs = reinterpret_cast<Word*>(out.data);
-  const auto* const first = reinterpret_cast<const Word*>(evens.data);
-  const auto* const second = reinterpret_cast<const Word*>(odds.data);
-  for (int64_t i = 0, count = evens.shape.Count(); i < count; ++i) {
-    pairs[2 * i] = first[i];
-    pairs[(2 * i) + 1] = second[i];
-  }
-}
-
 }  // namespace
 
 bool Bitcast(const TileCall& call) {
@@ -71,11 +59,9 @@ bool Transpose(const TileCall& call) {
 bool Concat(const TileCall& call) {
   const int64_t axis = call.op.get("axis");
   const Plane& out = call.NewOutput();
-  const auto is_column = [](const Plane* x) { return x->shape.back() == 1 && IsDense(*x); };
-  if (call.input_count == 2 && axis == out.rank() - 1 && is_column(call.inputs[0]) &&
-      is_column(call.inputs[1])) {
-    WithWord(ByteSize(out.dtype),
-             [&](auto word) { Interleave<decltype(word)>(out, call.in(0), call.in(1)); });
+  if (call.input_count == 2 && Interleaves(call.in(0), call.in(1), axis)) {
+    Interleave(ByteSize(out.dtype), call.in(0).shape.Count(), out.data, call.in(0).data,
+               call.in(1).data);
     return true;
   }
   Dims offsets = Dims::Filled(out.rank(), 0);

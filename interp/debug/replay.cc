@@ -37,6 +37,7 @@ const Instr& Replay::Isolated(const Instr& instr) {
   std::array<Instr, 2>& code = entry->second;
   if (is_new) {
     code = {instr, Instr{.run = handlers::Finish}};
+    code[0].run_chained = instr.run;
     code[0].dying.clear();
   }
   return code[0];

@@ -10,28 +10,28 @@
 namespace truetile::interp::handlers {
 namespace {
 
-ReadPermit AskToRead(const Instr& instr, Task& task, const View& view, const TensorRef& box) {
-  if (!IsReadWatched(*view.buffer, task) || box.shape.Count() == 0)
-    return ReadPermit(std::in_place);
-  Access read = Describe(instr, task, view, AccessKind::kRead);
-  read.box = box;
-  return task.port().Read(read);
+ReadPermit AskToReadBox(const Instr& instr, Task& task, const TensorRef& box) {
+  return AskToRead(instr, task, box.shape.Count(), [&] {
+    Access read = Describe(instr, task, task.view(instr.in[0]), AccessKind::kRead);
+    read.box = box;
+    return read;
+  });
 }
 
-const Instr* Load(const Instr& instr, Task& task) {
+const Instr* LoadBox(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Buffer& buffer = *view.buffer;
   const Dims offsets = task.Indices(instr, 1);
   const Dims valid = ValidExtents(instr, task, 2, task.Shape(instr));
   const TensorRef box = view.elements.Box(
       offsets, ClipBox(instr, task, view.elements.shape, offsets, valid, instr.overrun));
-  ReadPermit permit = AskToRead(instr, task, view, box);
+  ReadPermit permit = AskToReadBox(instr, task, box);
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
   Tile& result = task.tile(instr.out);
   if (IsStable(buffer, task)) {
     result.values.Point(box, {});
   } else {
-    PointAtCopy(result.values, box, task.pool());
+    result.values = DenseCopy(box, task.pool());
   }
   if (box.shape.Count() == 0 || buffer.IsAllDefined()) {
     result.origins.Reset();
@@ -44,21 +44,16 @@ const Instr* Load(const Instr& instr, Task& task) {
   return task.Done(instr);
 }
 
-const Instr* Store(const Instr& instr, Task& task) {
+const Instr* StoreBox(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Tile& value = task.tile(instr.in[1]);
   const Dims offsets = task.Indices(instr, 2);
   const Dims valid = ValidExtents(instr, task, 3, value.values.shape);
   ClipBox(instr, task, view.elements.shape, offsets, valid, Overrun::kError);
   Access write = DescribeWrite(instr, task, view, instr.update);
-  if (value.origins) {
-    write.value = ValidPart(value, valid);
-  } else {
-    write.value.values = value.values;
-    write.value.values.shape = valid;
-  }
+  write.value = ValidPart(value, valid);
   write.box = view.elements.Box(offsets, valid);
-  Commit(task, write);
+  Commit(instr, task, write);
   return task.Done(instr);
 }
 
@@ -68,7 +63,7 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
   const Dims at = task.Indices(instr, 1);
   CheckPosition(instr, task, view.elements.shape, at);
   std::byte* const cell = view.elements.Address(at);
-  const ReadPermit permit = AskToRead(instr, task, view, {cell, view.elements.dtype});
+  const ReadPermit permit = AskToReadBox(instr, task, {cell, view.elements.dtype});
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
   task.scalar(instr.out) = {LoadBits(cell, view.elements.dtype),
                             buffer.OriginAt(cell - buffer.elements().data)};
@@ -76,7 +71,7 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
 }
 
 template <bool IsSignal>
-const Instr* StoreScalar(const Instr& instr, Task& task) {
+const Instr* StoreElement(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Dims at = task.Indices(instr, 2);
   CheckPosition(instr, task, view.elements.shape, at);
@@ -87,7 +82,7 @@ const Instr* StoreScalar(const Instr& instr, Task& task) {
     write.kind = AccessKind::kAtomic;
     write.update = instr.update;
   }
-  Commit(task, write);
+  Commit(instr, task, write);
   return task.Done(instr);
 }
 
@@ -108,13 +103,19 @@ const Instr* Wait(const Instr& instr, Task& task) {
 
 }  // namespace
 
+const Instr* Load(const Instr& instr, Task& task) { return InOrder<LoadBox>(instr, task); }
+const Instr* Store(const Instr& instr, Task& task) { return InOrder<StoreBox>(instr, task); }
+const Instr* StoreScalar(const Instr& instr, Task& task) {
+  return InOrder<StoreElement<false>>(instr, task);
+}
+
 Handler ForAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
-  if (name == "load") return InOrder<Load>;
-  if (name == "store") return InOrder<Store>;
+  if (name == "load") return Load;
+  if (name == "store") return Store;
   if (name == "load.scalar") return InOrder<LoadScalar>;
-  if (name == "store.scalar") return InOrder<StoreScalar<false>>;
-  if (name == "store.signal") return InOrder<StoreScalar<true>>;
+  if (name == "store.scalar") return StoreScalar;
+  if (name == "store.signal") return InOrder<StoreElement<true>>;
   if (name == "wait") return Wait;
   return nullptr;
 }

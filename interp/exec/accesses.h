@@ -13,12 +13,26 @@ inline bool IsStable(const Buffer& buffer, const Task& task) {
   return !task.Changes(buffer) && !buffer.is_shared();
 }
 
-inline bool IsReadWatched(const Buffer& buffer, Task& task) {
+// Whether the block, or the point of a parallel op, has made the buffer itself. Nothing else can
+// reach it then, so no check needs to hear of an access.
+inline bool IsOwn(const Buffer& buffer, const Instr& instr, Task& task) {
+  return instr.depth > 0 && buffer.depth() == instr.depth && task.worker().stepper() == nullptr;
+}
+
+inline bool IsReadWatched(const Buffer& buffer, const Instr& instr, Task& task) {
+  if (IsOwn(buffer, instr, task)) return false;
   const Stepper* const stepper = task.worker().stepper();
   if (stepper != nullptr && stepper->WatchesEveryRead()) return true;
   const bool is_checked = task.worker().observes() && RunsChecks(stepper);
-  if (is_checked && !buffer.is_constant() && task.program().has_unordered_tasks()) return true;
+  if (is_checked && !buffer.is_constant() && task.program().needs_task_checks()) return true;
   return !IsStable(buffer, task) || (buffer.is_output() && !buffer.written().full());
+}
+
+// The access, of `count` elements, is made only if something watches it.
+template <class MakeAccess>
+ReadPermit AskToRead(const Instr& instr, Task& task, int64_t count, MakeAccess make_access) {
+  const bool is_watched = count > 0 && IsReadWatched(*task.view(instr.in[0]).buffer, instr, task);
+  return is_watched ? task.port().Read(make_access()) : ReadPermit(std::in_place);
 }
 
 inline Access Describe(const Instr& instr, const Task& task, const View& view, AccessKind kind) {
@@ -36,14 +50,10 @@ inline Access DescribeWrite(const Instr& instr, const Task& task, const View& vi
   return write;
 }
 
-inline void Commit(Task& task, Access& write) {
+inline void Commit(const Instr& instr, Task& task, Access& write) {
   const int64_t count = write.value.values.shape.Count();
-  if (count > 0) task.port().Write(write);
+  if (count > 0) IsOwn(*write.buffer, instr, task) ? write.Apply() : task.port().Write(write);
   task.worker().Advance(count);
-}
-
-inline Tile ValidPart(const Tile& tile, const Dims& valid) {
-  return SubTile(tile, Dims::Filled(valid.rank(), 0), valid);
 }
 
 // Outside a launch, memory is reached only once everything launched before has run.

@@ -74,7 +74,7 @@ void FailOutside(const Instr& instr, Task& task, const Dims& shape, const Dims& 
 
 void RequireDefined(const Instr& instr, Task& task, const Tile& positions, const Dims& valid) {
   if (!positions.origins) return;
-  const Origin origin = AnyOrigin(SubTile(positions, Dims::Filled(valid.rank(), 0), valid).origins);
+  const Origin origin = AnyOrigin(ValidPart(positions, valid).origins);
   if (origin != kDefined) task.FailUndefined(instr, "an index", origin);
 }
 

@@ -76,6 +76,8 @@ void ResolveAttributes(Instr& instr) {
   resolve("overflow", instr.one_row.overflow);
   if (instr.results.empty() || !instr.shape.IsStatic()) return;
   instr.dense_strides = DenseStrides(instr.shape, ByteSize(instr.results[0].dtype));
+  instr.is_plain_cast = op.def->name == "cast" && !op.get<bool>("checked");
+  if (op.def->element != nullptr) instr.last_dtype = instr.operands.back()[0].dtype;
   instr.one_row.rows = 1;
   instr.one_row.columns = instr.shape.Count();
 }
@@ -89,8 +91,8 @@ void Choose(const Kernel& kernel, Instr& instr) {
   instr.shortcut = FindShortcut(*instr.op);
   instr.limits = LimitsOf({kernel, *instr.op});
   ResolveAttributes(instr);
-  for (const auto family : {ForScalars, ForDomains, ForWindows, ForViews, ForAccesses, ForScattered,
-                            ForPlainTiles, ForTiles}) {
+  for (const auto family : {ForScalars, ForDomains, ForWindows, ForViews, ForPlainAccesses,
+                            ForAccesses, ForScattered, ForPlainTiles, ForTiles}) {
     if (instr.run == nullptr) instr.run = family(instr);
   }
   if (instr.run == nullptr) Fail(ErrorKind::kUnsupported, "cannot run ", instr.op->def->name);

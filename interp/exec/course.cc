@@ -13,12 +13,6 @@ struct Writers {
   int64_t end = 0;
 };
 
-// A loop of such launches mostly stands for the blocks of one, which keep to their own elements.
-bool AreLikeBlocks(const Launch* earlier, const Launch& later) {
-  return earlier != nullptr && earlier->body == later.body && earlier->blocks == 1 &&
-         later.blocks == 1;
-}
-
 }  // namespace
 
 Course::Course(std::span<const Launch> launches, Dependences& dependences) {
@@ -29,7 +23,7 @@ Course::Course(std::span<const Launch> launches, Dependences& dependences) {
         legs_.emplace_back(Leg{launch, dependences[launch.body], legs_.empty() ? 0 : length()});
     for (const Buffer* const buffer : launch.written) {
       Writers& own = writers[buffer];
-      if (!AreLikeBlocks(own.last, launch)) {
+      if (own.last == nullptr || !launch.IsBlockLike(*own.last)) {
         own.guard = &guards_.emplace_back(*buffer);
         own.after = own.end;
       }

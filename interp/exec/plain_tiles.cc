@@ -10,27 +10,9 @@
 namespace truetile::interp::handlers {
 namespace {
 
-// Null if the op must go to its reference, or past a stepper.
-const simd::Kernels* QuickKernels(Task& task) {
-  return task.worker().stepper() == nullptr ? task.worker().kernels() : nullptr;
-}
-
-const Instr* Give(const Instr& instr, Task& task, std::byte* data, Storage storage,
-                  const Dims& strides) {
-  Tile& result = task.tile(instr.out);
-  result.origins.Reset();
-  result.values.data = data;
-  result.values.dtype = instr.results[0].dtype;
-  result.values.shape = instr.shape;
-  result.values.strides = strides;
-  result.values.storage = std::move(storage);
-  return task.Done(instr);
-}
-
-template <size_t Arity, bool IsCast = false>
+template <size_t Arity>
 const Instr* MapOneRow(const Instr& instr, Task& task) {
-  const simd::Kernels* const kernels = QuickKernels(task);
-  if (kernels == nullptr) return ComputeTile(instr, task);
+  if (!task.worker().takes_shortcuts()) return ComputeTile(instr, task);
   simd::MapArgs args = instr.one_row;
   for (size_t i = 0; i < Arity; ++i) {
     const Tile& x = task.tile(instr.in[i]);
@@ -39,38 +21,35 @@ const Instr* MapOneRow(const Instr& instr, Task& task) {
     args.in[i].data = x.values.data;
     args.in[i].repeats = !is_dense;
   }
-  const DType from = task.tile(instr.in[Arity - 1]).values.dtype;
-  const DType to = instr.results[0].dtype;
-  const simd::MapKernel kernel =
-      IsCast ? kernels->cast[from][to] : kernels->map[instr.shortcut.map_op][from];
+  const simd::MapKernel kernel = instr.OneRowKernel(*task.worker().kernels());
   if (kernel == nullptr) return ComputeTile(instr, task);
-  Storage storage = task.pool().Allocate(args.columns * ByteSize(to));
+  Storage storage = task.pool().Allocate(args.columns * ByteSize(instr.results[0].dtype));
   args.out = storage.data();
   if (!kernel(args)) return ComputeTile(instr, task);
   task.worker().Advance(args.columns);
-  return Give(instr, task, args.out, std::move(storage), instr.dense_strides);
+  return task.Give(instr, args.out, std::move(storage), instr.dense_strides);
 }
 
 const Instr* ReshapeDense(const Instr& instr, Task& task) {
   const Tile& x = task.tile(instr.in[0]);
-  if (QuickKernels(task) == nullptr || x.origins || !IsDense(x.values))
+  if (!task.worker().takes_shortcuts() || x.origins || !IsDense(x.values))
     return ComputeTile(instr, task);
-  return Give(instr, task, x.values.data, x.values.storage, instr.dense_strides);
+  return task.Give(instr, x.values.data, x.values.storage, instr.dense_strides);
 }
 
 const Instr* Bitcast(const Instr& instr, Task& task) {
   const Tile& x = task.tile(instr.in[0]);
-  if (QuickKernels(task) == nullptr || x.origins) return ComputeTile(instr, task);
-  return Give(instr, task, x.values.data, x.values.storage, x.values.strides);
+  if (!task.worker().takes_shortcuts() || x.origins) return ComputeTile(instr, task);
+  return task.Give(instr, x.values.data, x.values.storage, x.values.strides);
 }
 
 const Instr* BroadcastScalar(const Instr& instr, Task& task) {
   const Scalar& x = task.scalar(instr.in[0]);
-  if (QuickKernels(task) == nullptr || x.origin != kDefined) return ComputeTile(instr, task);
+  if (!task.worker().takes_shortcuts() || x.origin != kDefined) return ComputeTile(instr, task);
   Storage storage = task.pool().Allocate(sizeof x.bits);
   *storage.data<Bits>() = x.bits;
   std::byte* const data = storage.data();
-  return Give(instr, task, data, std::move(storage), Dims::Filled(instr.shape.rank(), 0));
+  return task.Give(instr, data, std::move(storage), Dims::Filled(instr.shape.rank(), 0));
 }
 
 }  // namespace
@@ -86,8 +65,7 @@ Handler ForPlainTiles(const Instr& instr) {
   if (std::ranges::any_of(instr.operands, is_scalar)) return nullptr;
   if (compute == compute::Reshape) return ReshapeDense;
   if (compute == compute::Bitcast) return Bitcast;
-  if (compute == compute::Cast && !instr.op->get<bool>("checked")) return MapOneRow<1, true>;
-  if (compute != compute::Elementwise) return nullptr;
+  if (compute != compute::Elementwise && !instr.is_plain_cast) return nullptr;
   constexpr std::array<Handler, 3> kByArity{MapOneRow<1>, MapOneRow<2>, MapOneRow<3>};
   return kByArity[instr.operands.size() - 1];
 }

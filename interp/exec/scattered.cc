@@ -155,8 +155,8 @@ const Instr* LoadGather(const Instr& instr, Task& task) {
   }
   Access read = Describe(instr, task, view, AccessKind::kRead);
   read.scattered = selection.TakeAll();
-  const bool is_watched = IsReadWatched(*view.buffer, task) && selection.count() > 0;
-  const ReadPermit permit = is_watched ? task.port().Read(read) : ReadPermit(std::in_place);
+  const ReadPermit permit =
+      AskToRead(instr, task, selection.count(), [&]() -> const Access& { return read; });
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
   PadWithUndefined(instr, task, task.tile(instr.out) = Gather(read, valid, mask, task.pool()));
   return task.Done(instr);
@@ -189,7 +189,7 @@ const Instr* StoreScatter(const Instr& instr, Task& task) {
     write.value = SubTile(values, {first}, {count});
     write.scattered = selection.Take(first, count);
     if (update == Update::kUnique) RequireDistinct(instr, task, write);
-    Commit(task, write);
+    Commit(instr, task, write);
   }
   return task.Done(instr);
 }
@@ -216,7 +216,7 @@ const Instr* Atomic(const Instr& instr, Task& task) {
                     Plane::New(kOriginDType, shape, task.pool())};
     access.value = value;
     access.exchange = &exchange;
-    Commit(task, access);
+    Commit(instr, task, access);
     DropIfDefined(exchange.old.origins);
   }
   if (order >= MemoryOrder::kRelease) task.port().Mark(Sync::kRelease);

@@ -48,9 +48,7 @@ bool Stream::Joins(const Launch& launch) const {
   if (others.size() == kMaxWaitingLaunches || others[0].body->may_wait || launch.body->may_wait) {
     return false;
   }
-  return crew_.overlaps_launches()
-             ? others[0].blocks > 0
-             : others[0].body == launch.body && others[0].blocks == 1 && launch.blocks == 1;
+  return crew_.overlaps_launches() ? others[0].blocks > 0 : launch.IsBlockLike(others[0]);
 }
 
 void Stream::AddJob(Launch launch) {

@@ -89,7 +89,7 @@ TaskState Task::Resume(Port& port, std::optional<int64_t> work) {
   if (Stepper* const stepper = worker_->stepper()) {
     for (const Instr* instr = next_; instr != nullptr;) instr = stepper->Step(*instr, *this);
   } else {
-    for (const Instr* instr = next_; instr != nullptr;) instr = instr->run(*instr, *this);
+    for (const Instr* instr = next_; instr != nullptr;) instr = instr->run_chained(*instr, *this);
   }
   return state_;
 }

@@ -39,6 +39,11 @@ struct Launch {
 
   Actor ActorOf(int64_t block) const { return {body->name, block, rank, serial}; }
 
+  // A loop of such launches mostly stands for the blocks of one, which keep to their own elements.
+  bool IsBlockLike(const Launch& other) const {
+    return body == other.body && blocks == 1 && other.blocks == 1;
+  }
+
   // Calls `visit(view, capture)`.
   template <class Visit>
   void ForEachView(Visit&& visit) const {
@@ -135,7 +140,7 @@ class Task {
   // Asks for a pause at the end of the first loop iteration after this much more work.
   void PauseAfter(int64_t work) { pause_at_ = std::min(pause_at_, worker_->work() + work); }
 
-  // The rest is for handlers. Each of the first four gives what the handler should return.
+  // The rest is for handlers. Each of the first five gives what the handler should return.
   const Instr* Stop(TaskState state, const Instr* resume_point) {
     state_ = state;
     next_ = resume_point;
@@ -148,6 +153,17 @@ class Task {
   const Instr* Done(const Instr& instr) {
     for (const Slot& slot : instr.dying) Release(slot);
     return instr.next();
+  }
+  // Sets the result to defined elements of its static shape.
+  const Instr* Give(const Instr& instr, std::byte* data, Storage storage, const Dims& strides) {
+    Tile& result = tiles_[instr.out];
+    result.origins.Reset();
+    result.values.data = data;
+    result.values.dtype = instr.results[0].dtype;
+    result.values.shape = instr.shape;
+    result.values.strides = strides;
+    result.values.storage = std::move(storage);
+    return Done(instr);
   }
   const Instr* LoopBack(const Instr& instr) {
     worker_->Advance(kWorkOfIteration);

@@ -53,11 +53,7 @@ const Instr* Insert(const Instr& instr, Task& task) {
   } else {
     result = task.tile(instr.in[0]);
   }
-  if (valid == part.values.shape) {
-    Embed(result, part, offsets, task.pool());
-  } else {
-    Embed(result, SubTile(part, Dims::Filled(valid.rank(), 0), valid), offsets, task.pool());
-  }
+  Embed(result, ValidPart(part, valid), offsets, task.pool());
   task.worker().Advance(instr.consumes_first ? valid.Count() : task.Shape(instr).Count());
   return task.Done(instr);
 }

@@ -43,6 +43,8 @@ class alignas(64) Worker {
 
   Pool& pool() { return pool_; }
   const simd::Kernels* kernels() const { return kernels_; }
+  // Whether a handler may skip the general way, which is the reference's and a stepper's.
+  bool takes_shortcuts() const { return kernels_ != nullptr && stepper() == nullptr; }
   bool checks_laws() const { return pulse_.checks_laws(); }
   bool observes() const { return pulse_.observes(); }
   Stepper* stepper() const { return pulse_.stepper(); }

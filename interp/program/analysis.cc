@@ -10,25 +10,30 @@
 namespace truetile::interp {
 
 ValueSet FreeValues(const Kernel& kernel, const Op& op) {
-  ValueSet used;
+  ValueList used;
   ValueList defined;
+  const auto use = [&](const ValueList& values) {
+    std::ranges::copy_if(values, std::back_inserter(used),
+                         [&](ValueId value) { return !kernel.values[value].constant; });
+  };
   const auto visit_regions = [&](const Op& holder) {
     for (const Region& region : holder.regions) {
-      used.insert(region.yields.begin(), region.yields.end());
+      use(region.yields);
       defined.insert(defined.end(), region.arguments.begin(), region.arguments.end());
     }
   };
   visit_regions(op);
   for (const Region& region : op.regions) {
     Walk(region, [&](const Op& inner) {
-      for (const ValueList& values : inner.operands) used.insert(values.begin(), values.end());
+      std::ranges::for_each(inner.operands, use);
       defined.insert(defined.end(), inner.results.begin(), inner.results.end());
       visit_regions(inner);
     });
   }
-  for (const ValueId value : defined) used.erase(value);
-  std::erase_if(used, [&](ValueId value) { return kernel.values[value].constant.has_value(); });
-  return used;
+  std::vector<bool> is_defined(kernel.values.size());
+  for (const ValueId value : defined) is_defined[value] = true;
+  std::erase_if(used, [&](ValueId value) { return is_defined[value]; });
+  return {used.begin(), used.end()};
 }
 
 const Op* LoopGuard(const Op& loop) {
@@ -42,6 +47,24 @@ const Op* LoopGuard(const Op& loop) {
   const bool is_idle =
       otherwise.ops.empty() && std::equal(kept.begin(), kept.end(), body.arguments.begin() + 1);
   return is_idle ? &guard : nullptr;
+}
+
+bool MayRunAhead(const Kernel& kernel, const Region& block) {
+  constexpr int64_t kMostBytes = 1 << 20;
+  bool may = true;
+  bool allocates = false;
+  bool has_points = false;
+  int64_t bytes = 0;
+  Walk(block, [&](const Op& op) {
+    may = may && op.def->name != "atomic";
+    has_points = has_points || op.def->name == "parallel";
+    if (op.def->name != "alloc") return;
+    allocates = true;
+    const Type& type = kernel.type(op.results[0]);
+    may = may && type.shape.IsStatic() && type.shape.Count() <= kMostBytes;
+    if (may) bytes += type.shape.Count() * ByteSize(type.dtype);
+  });
+  return may && bytes <= kMostBytes && !(allocates && has_points);
 }
 
 ValueSet FiniteValues(const Kernel& kernel) {

@@ -17,6 +17,10 @@ ValueSet FreeValues(const Kernel& kernel, const Op& op);
 // as this one. The loop may end there. That is how front ends write `break`.
 const Op* LoopGuard(const Op& loop);
 
+// Whether a block can run before its turn. An atomic needs the results of earlier blocks. Its own
+// buffers must be small, since many such blocks may wait, and no check may need to hear of them.
+bool MayRunAhead(const Kernel& kernel, const Region& block);
+
 // The values that are finite whatever bits they came from: integers that were cast to a float
 // which has room for them all.
 ValueSet FiniteValues(const Kernel& kernel);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "interp/chains/planner.h"
 #include "interp/exec/handlers.h"
 #include "interp/program/analysis.h"
 #include "interp/program/claims.h"
@@ -73,9 +74,8 @@ class Compiler {
     instr.op = &op;
     instr.depth = depth_;
     program_.ops_.push_back(&op);
-    // The check of unordered tasks is also the one that watches the cache lines of a single task.
     if (op.def->name == "store.scalar" && op.get<bool>("cached")) {
-      program_.has_unordered_tasks_ = true;
+      program_.needs_task_checks_ = true;
     }
     instr.origin = static_cast<Origin>(program_.ops_.size());
     for (const ValueList& values : op.operands) {
@@ -243,8 +243,9 @@ class Compiler {
     if (!body.is_dispatch) {
       body.name = op.text("name");
       body.edges = op.get<Edges>("edges");
+      body.is_serial = !MayRunAhead(kernel_, op.regions[0]);
     }
-    if (body.is_dispatch || body.edges != Edges::kAll) program_.has_unordered_tasks_ = true;
+    if (body.is_dispatch || body.edges != Edges::kAll) program_.needs_task_checks_ = true;
     Add(body.is_dispatch ? handlers::Dispatch : handlers::Launch, op).body = &body;
   }
 
@@ -289,7 +290,6 @@ class Compiler {
       routine_.may_wait =
           routine_.may_wait || name == "barrier" || name == "wait" || name == "host.call";
       routine_.may_signal = routine_.may_signal || name == "store.signal";
-      routine_.is_serial = routine_.is_serial || name == "alloc" || name == "atomic";
       return;
     }
     if (name == "for") CompileFor(op);
@@ -312,6 +312,7 @@ class Compiler {
 Program::Program(Kernel kernel) : kernel_(std::move(kernel)) {
   const Analyses analyses(kernel_);
   Compiler(*this, analyses).CompileEntry();
+  PlanChains(kernel_, routines_);
   for (Origin origin = 1; origin <= ops_.size(); ++origin) {
     if (!op(origin).def->name.starts_with("load")) continue;
     for (const ValueId view : analyses.lineage.Ancestry(op(origin).operands[0]))

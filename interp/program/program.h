@@ -3,12 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "interp/chains/chain.h"
 #include "interp/compute/compute.h"
 #include "interp/tiles/tile.h"
 #include "semantics/ir/op_def.h"
@@ -20,8 +22,6 @@ namespace truetile::interp {
 class Task;
 struct Instr;
 struct Routine;
-
-using Reg = uint32_t;
 
 // Each kind of value has its own registers, but a domain is held as a tile of its two bounds.
 struct Slot {
@@ -35,6 +35,9 @@ using Handler = const Instr* (*)(const Instr&, Task&);
 
 struct Instr {
   Handler run = nullptr;
+  // What a run without a stepper calls: `run`, or the handler of the chain that starts here.
+  Handler run_chained = run;
+  const Chain* chain = nullptr;
   // The first register of the first three operands and of the result, close at hand.
   std::array<Reg, 3> in{};
   Reg out = 0;
@@ -54,9 +57,11 @@ struct Instr {
   // What its handler would otherwise work out each time.
   Overrun overrun = Overrun::kError;
   Update update = Update::kReplace;
-  Dims dense_strides;     // of the first result
-  simd::MapArgs one_row;  // all the elements of an elementwise op, with its attributes
-  Reg spare_tiles = 0;    // the first of the registers in which a tile op holds its scalar operands
+  Dims dense_strides;          // of the first result
+  simd::MapArgs one_row;       // all the elements of an elementwise op, with its attributes
+  DType last_dtype{};          // of its operands
+  bool is_plain_cast = false;  // a cast that is not checked
+  Reg spare_tiles = 0;  // the first of the registers in which a tile op holds its scalar operands
   const Routine* body = nullptr;  // of a launch or a dispatch
   size_t first_callee = 0;        // of a fold: the number of its first region
   int depth = 0;                  // how many launches and parallel ops are around it
@@ -64,6 +69,11 @@ struct Instr {
   Handler run_measured = nullptr;
 
   const Instr* next() const { return this + 1; }
+  // Null unless one call of a kernel computes the op.
+  simd::MapKernel OneRowKernel(const simd::Kernels& kernels) const {
+    if (shortcut.compute == compute::Elementwise) return kernels.map[shortcut.map_op][last_dtype];
+    return is_plain_cast ? kernels.cast[last_dtype][results[0].dtype] : nullptr;
+  }
 };
 
 // What a device's runtime is told of a task's view, from which it infers the task's edges.
@@ -87,6 +97,7 @@ struct Capture {
 struct Routine {
   std::string name;
   std::vector<Instr> code;
+  std::list<Chain> chains;
   std::vector<Scalar> scalars;  // at the start, with the literals in place
   Reg tiles = 0;
   Reg views = 0;
@@ -116,8 +127,8 @@ class Program {
   // The same program with every float as f64, in which a law's two sides round much less.
   const Program& Widened() const;
   bool MayWrite(size_t parameter) const { return entry().captures[parameter].is_written; }
-  // Whether a device may run two of its tasks side by side.
-  bool has_unordered_tasks() const { return has_unordered_tasks_; }
+  // Whether a device may run two of its tasks side by side, or write back a whole cache line.
+  bool needs_task_checks() const { return needs_task_checks_; }
   // Whether a load that may read this parameter stands after an op in the kernel's text.
   bool IsLoadedAfter(const Parameter& parameter, Origin origin) const {
     const auto last = last_load_.find(parameter.value);
@@ -132,7 +143,7 @@ class Program {
   std::vector<const Op*> ops_;  // in the order of the text
   std::unordered_map<ValueId, Origin> last_load_;
   std::vector<const Routine*> callees_;
-  bool has_unordered_tasks_ = false;
+  bool needs_task_checks_ = false;
   mutable std::once_flag widening_;
   mutable std::unique_ptr<Program> widened_;
 };

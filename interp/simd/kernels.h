@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "interp/simd/pairs.h"
 #include "interp/tiles/pool.h"
 #include "semantics/ir/op_def.h"
 #include "semantics/numbers/rounding.h"
@@ -150,8 +151,8 @@ struct PhiloxArgs {
   int64_t count;
 };
 
+inline constexpr int64_t kMaxPairs = 256;
 inline constexpr int64_t kMaxRanked = 64;
-inline constexpr int64_t kShortestRun = 4;
 
 // An entry is null where there is no kernel.
 struct Kernels {
@@ -159,13 +160,15 @@ struct Kernels {
   ByDType<ByDType<MapKernel>> cast;  // [from][to]
   Table<Combiner, 4, ByDType<LineKernel>> reduce;
   Table<Combiner, 4, ByDType<LineKernel>> scan;
+  Table<Extreme, 2, ByDType<LineKernel>> arg_reduce;
   ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
+  // Adds neighbours, and halves the count, `rounds` times over. There are at most kMaxPairs.
+  void (*add_pairs)(const float* in, int64_t count, int rounds, float* out) = nullptr;
   void (*philox)(const PhiloxArgs&) = nullptr;
-  // Where each key goes in a stable descending sort. Both arrays have kMaxRanked elements.
-  void (*rank)(const int32_t* keys, int64_t count, int32_t* ranks) = nullptr;
-  // Merges runs of positive normal numbers that fall. Both lengths are powers of two, and `run` is
-  // at least kShortestRun.
-  void (*merge)(double* keys, int64_t run, int64_t count) = nullptr;
+  // A stable sort of at most kMaxRanked pairs.
+  void (*sort)(const Pairs& pairs) = nullptr;
+  // Gives false if a list is not sorted.
+  bool (*merge)(const Pairs& pairs, const Dims& lengths, Pool& pool) = nullptr;
 };
 
 // Takes RunOptions::simd. Null stands for the scalar reference.

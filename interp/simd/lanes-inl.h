@@ -128,6 +128,10 @@ template <class D>
 HWY_INLINE void StoreUpTo(hn::Vec<D> x, D d, hn::TFromD<D>* to, int64_t count) {
   std::array<hn::TFromD<D>, hn::MaxLanes(D())> lanes;
   if (HWY_LIKELY(count >= std::ssize(lanes))) return hn::StoreU(x, d, to);
+  if (count == 1) {
+    *to = hn::GetLane(x);
+    return;
+  }
   hn::StoreU(x, d, lanes.data());
   std::memcpy(to, lanes.data(), count * sizeof(lanes[0]));
 }

@@ -1,5 +1,7 @@
 // Sorting of short lines, and merging.
 
+#include <bit>
+
 #include "interp/simd/dispatch.h"
 #include "interp/simd/kernels.h"
 
@@ -16,8 +18,12 @@ namespace {
 void Install(Kernels& /*kernels*/) {}
 #else
 
+HWY_INLINE void Prioritise(const Pairs line, int32_t* HWY_RESTRICT priorities) {
+  for (int64_t i = 0; i < line.count; ++i) priorities[i] = Priority(line.keys[i], line.ascending);
+}
+
 // Counts, for each key, the keys that come before it.
-void Rank(const int32_t* keys, int64_t count, int32_t* ranks) {
+HWY_INLINE void Rank(const int32_t* keys, int64_t count, int32_t* ranks) {
   const I32 d;
   const auto one = hn::Set(d, 1);
   for (int64_t first = 0; first < count; first += kLanes<int32_t>) {
@@ -41,8 +47,19 @@ void Rank(const int32_t* keys, int64_t count, int32_t* ranks) {
   }
 }
 
+void Sort(const Pairs& line) {
+  std::array<int32_t, kMaxRanked> priorities;
+  std::array<int32_t, kMaxRanked> ranks;
+  // Rank loads whole vectors.
+  if (line.count % kLanes<int32_t> != 0) priorities.fill(0);
+  Prioritise(line, priorities.data());
+  Rank(priorities.data(), line.count, ranks.data());
+  MoveToRanks(line, ranks.data());
+}
+
 // The rest is Batcher's bitonic merge. Its keys are doubles, since few targets have a minimum of
 // 64-bit integers.
+constexpr int64_t kShortestRun = 4;
 using KeyTag = hn::CappedTag<double, kShortestRun>;
 using Keys = hn::Vec<KeyTag>;
 constexpr int64_t kKeys = hn::MaxLanes(KeyTag());
@@ -96,7 +113,7 @@ HWY_INLINE void SortBitonicVectors(double* keys, int64_t count) {
   for (int64_t i = 0; i < count; i += Count * kKeys) OrderVectors<Count, true>(keys + i, kKeys);
 }
 
-// Sorts each bitonic run. A run of one vector has a neighbour that is wholly below it.
+// Sorts each bitonic run. Where a run is one vector, a pair of them is already in order.
 void SortBitonic(double* keys, int64_t run, int64_t count) {
   for (; run > 8 * kKeys; run /= 4) {
     for (int64_t first = 0; first < count; first += run) {
@@ -108,7 +125,8 @@ void SortBitonic(double* keys, int64_t run, int64_t count) {
   run == 4 * kKeys ? SortBitonicVectors<4>(keys, count) : SortBitonicVectors<2>(keys, count);
 }
 
-void Merge(double* keys, int64_t run, int64_t count) {
+// Both lengths are powers of two.
+void MergeRuns(double* keys, int64_t run, int64_t count) {
   const KeyTag d;
   for (; run < count; run *= 2) {
     for (double* pair = keys; pair < keys + count; pair += 2 * run) {
@@ -125,8 +143,33 @@ void Merge(double* keys, int64_t run, int64_t count) {
   }
 }
 
+bool Merge(const Pairs& line, const Dims& lengths, Pool& pool) {
+  const auto padded = [](int64_t count) {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
+  };
+  const int64_t run = padded(std::max(std::ranges::max(lengths), kShortestRun));
+  const int64_t total = run * padded(lengths.rank());
+  const Storage storage = pool.Allocate((total * 8) + (line.count * 4));
+  uint64_t* HWY_RESTRICT const packed = storage.data<uint64_t>();
+  auto* const priorities = reinterpret_cast<int32_t*>(storage.data<uint64_t>() + total);
+  Prioritise(line, priorities);
+  uint64_t* list = packed;
+  for (uint32_t first = 0; const int64_t length : lengths) {
+    const int32_t* const own = priorities + first;
+    uint32_t rises = 0;
+    for (int64_t i = 1; i < length; ++i) rises |= own[i] > own[i - 1] ? 1 : 0;
+    if (rises != 0) return false;
+    for (int64_t i = 0; i < length; ++i) list[i] = Pack(own[i], first++);
+    list = std::fill_n(list + length, run - length, kBelowAll);
+  }
+  std::fill(list, packed + total, kBelowAll);
+  MergeRuns(reinterpret_cast<double*>(packed), run, total);
+  MoveInOrder(line, packed);
+  return true;
+}
+
 void Install(Kernels& kernels) {
-  kernels.rank = Rank;
+  kernels.sort = Sort;
   kernels.merge = Merge;
 }
 

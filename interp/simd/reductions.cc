@@ -91,29 +91,76 @@ HWY_INLINE Ints Ordered(Ints bits) {
   return hn::Xor(bits, hn::AndNot(hn::SignBit(I32()), hn::BroadcastSignBit(bits)));
 }
 
-template <Combiner Which, DType Type>
-void Extremes(const LineArgs& args) {
-  ReduceRows<int32_t>(args, [&](const int32_t* row) HWY_ATTR -> int32_t {
-    const I32 d;
-    Padded<int32_t, kLanes<int32_t> > padded;
-    Ints best = hn::Set(d, Which == Combiner::kMax ? INT32_MIN : INT32_MAX);
-    Ints magnitude = hn::Zero(d);
-    for (int64_t i = 0; i < args.columns; i += kLanes<int32_t>) {
-      Ints x = hn::LoadU(d, padded.Of(row + i, args.columns - i, row[0]));
-      if constexpr (IsFloat(Type)) {
-        magnitude = hn::Max(magnitude, hn::AndNot(hn::SignBit(d), x));
-        x = Ordered(x);
-      }
-      best = Which == Combiner::kMax ? hn::Max(best, x) : hn::Min(best, x);
-    }
-    best = Which == Combiner::kMax ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best);
+template <Extreme Which, DType Type>
+HWY_INLINE int32_t ExtremeOfRow(const int32_t* row, int64_t count) {
+  const I32 d;
+  Padded<int32_t, kLanes<int32_t> > padded;
+  Ints best = hn::Set(d, Which == Extreme::kMax ? INT32_MIN : INT32_MAX);
+  Ints magnitude = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += kLanes<int32_t>) {
+    Ints x = hn::LoadU(d, padded.Of(row + i, count - i, row[0]));
     if constexpr (IsFloat(Type)) {
-      const bool any_nan =
-          !hn::AllFalse(d, hn::Gt(magnitude, hn::Set(d, Format(Type).beyond_largest)));
-      return any_nan ? static_cast<int32_t>(Format(Type).quiet_nan) : hn::GetLane(Ordered(best));
+      magnitude = hn::Max(magnitude, hn::AndNot(hn::SignBit(d), x));
+      x = Ordered(x);
     }
-    return hn::GetLane(best);
-  });
+    best = Which == Extreme::kMax ? hn::Max(best, x) : hn::Min(best, x);
+  }
+  best = Which == Extreme::kMax ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best);
+  if constexpr (IsFloat(Type)) {
+    const bool any_nan =
+        !hn::AllFalse(d, hn::Gt(magnitude, hn::Set(d, Format(Type).beyond_largest)));
+    return any_nan ? static_cast<int32_t>(Format(Type).quiet_nan) : hn::GetLane(Ordered(best));
+  }
+  return hn::GetLane(best);
+}
+
+template <Extreme Which, DType Type>
+void Extremes(const LineArgs& args) {
+  ReduceRows<int32_t>(args, [&](const int32_t* row)
+                                HWY_ATTR { return ExtremeOfRow<Which, Type>(row, args.columns); });
+}
+
+// The first element that equals the extreme. That is NaN if any element is, and then the first
+// that does not equal itself is wanted.
+template <Extreme Which, DType Type>
+void PositionsOfExtremes(const LineArgs& args) {
+  using T = std::conditional_t<IsFloat(Type), float, int32_t>;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const hn::ScalableTag<T> d;
+    const auto best = hn::BitCast(
+        d, hn::Set(I32(), ExtremeOfRow<Which, Type>(args.in.Row<int32_t>(row), args.columns)));
+    Padded<T, kLanes<T> > padded;
+    int64_t first = 0;
+    for (;; first += kLanes<T>) {
+      const auto x = hn::LoadU(d, padded.Of(args.in.Row<T>(row) + first, args.columns - first));
+      const auto wins = hn::Or(hn::Eq(x, best), hn::Not(hn::Eq(x, x)));
+      if (hn::AllFalse(d, wins)) continue;
+      reinterpret_cast<int64_t*>(args.out)[row] = first + hn::FindFirstTrue(d, wins);
+      break;
+    }
+    args.monitor.Advance(args.columns);
+  }
+}
+
+void AddPairs(const float* in, int64_t count, int rounds, float* out) {
+  constexpr int64_t kStep = kLanes<float>;
+  const F32 d;
+  const auto add = [d](hn::Vec<F32> first, hn::Vec<F32> second) HWY_ATTR {
+    return hn::Add(hn::ConcatEven(d, second, first), hn::ConcatOdd(d, second, first));
+  };
+  std::array<float, kMaxPairs> sums;
+  for (; rounds > 0 && count % (2 * kStep) == 0; --rounds, count /= 2, in = sums.data()) {
+    for (int64_t i = 0; i < count; i += 2 * kStep) {
+      hn::StoreU(add(hn::LoadU(d, in + i), hn::LoadU(d, in + i + kStep)), d, &sums[i / 2]);
+    }
+  }
+  // The rounds that are left stay within each vector.
+  Padded<float, kStep> padded;
+  for (int64_t i = 0; i < count; i += kStep) {
+    auto x = hn::LoadU(d, padded.Of(in + i, count - i));
+    for (int round = 0; round < rounds; ++round) x = add(x, x);
+    StoreUpTo(Canonical(x), d, out + (i >> rounds), std::min(kStep, count - i) >> rounds);
+  }
 }
 
 // Running totals of sums that are exact in any order. Each lane adds the terms that have come since
@@ -216,14 +263,21 @@ void PrefixSumsOfFloats(const LineArgs& args) {
   }
 }
 
+template <DType Type>
+void InstallExtremes(Kernels& kernels) {
+  kernels.reduce[Combiner::kMax][Type] = Extremes<Extreme::kMax, Type>;
+  kernels.reduce[Combiner::kMin][Type] = Extremes<Extreme::kMin, Type>;
+  kernels.arg_reduce[Extreme::kMax][Type] = PositionsOfExtremes<Extreme::kMax, Type>;
+  kernels.arg_reduce[Extreme::kMin][Type] = PositionsOfExtremes<Extreme::kMin, Type>;
+}
+
 void Install(Kernels& kernels) {
   using enum DType;
   using enum Combiner;
   kernels.reduce[kSum][kF32] = SumFloats;
-  kernels.reduce[kMax][kF32] = Extremes<kMax, kF32>;
-  kernels.reduce[kMin][kF32] = Extremes<kMin, kF32>;
-  kernels.reduce[kMax][kI32] = Extremes<kMax, kI32>;
-  kernels.reduce[kMin][kI32] = Extremes<kMin, kI32>;
+  InstallExtremes<kF32>(kernels);
+  InstallExtremes<kI32>(kernels);
+  kernels.add_pairs = AddPairs;
   kernels.scan[kSum][kF32] = PrefixSumsOfFloats;
   for (const DType type : {kI32, kU32}) kernels.reduce[kSum][type] = SumIntegers;
 }

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "interp/tiles/sheets.h"
 #include "semantics/ops/ops.h"
 
 namespace truetile::interp {
@@ -24,7 +23,8 @@ void CopyRows(const Sheet<2> sheet) {
     } else if (from.column_stride == kSize) {
       std::memcpy(target, source, columns * kSize);
     } else if (from.column_stride == 0) {
-      std::fill_n(target, columns, *source);
+      *source == 0 ? std::memset(target, 0, columns * kSize)
+                   : std::fill_n(target, columns, *source);
     } else if (from.column_stride == 2 * kSize) {  // with a constant step this loop vectorises
       for (int64_t i = 0; i < columns; ++i) target[i] = source[2 * i];
     } else {
@@ -70,7 +70,7 @@ struct Square {
 
 // Copies a transposed source by squares, and leaves the edges and other layouts to CopyRows.
 template <class Word>
-void CopySheet(const Sheet<2>& sheet) {
+void CopyWords(const Sheet<2>& sheet) {
   constexpr int64_t kSize = sizeof(Word);
   constexpr int64_t kSide = Square<Word>::kSide;
   const auto [to, from] = sheet.of;
@@ -105,20 +105,28 @@ void Copy(const TensorRef& to, const TensorRef& from) {
     return;
   }
   WithWord(ByteSize(to.dtype),
-           [&](auto word) { ForEachSheet<2>({&to, &from}, CopySheet<decltype(word)>); });
+           [&](auto word) { ForEachSheet<2>({&to, &from}, CopyWords<decltype(word)>); });
+}
+
+void CopySheet(int64_t element_size, const Sheet<2>& to_and_from) {
+  WithWord(element_size, [&](auto word) { CopyWords<decltype(word)>(to_and_from); });
+}
+
+void Interleave(int64_t element_size, int64_t pairs, std::byte* to, const std::byte* evens,
+                const std::byte* odds) {
+  WithWord(element_size, [=]<class Word>(Word /*unused*/) {
+    Word* __restrict const words = reinterpret_cast<Word*>(to);
+    for (int64_t i = 0; i < pairs; ++i) {
+      words[2 * i] = reinterpret_cast<const Word*>(evens)[i];
+      words[(2 * i) + 1] = reinterpret_cast<const Word*>(odds)[i];
+    }
+  });
 }
 
 Plane DenseCopy(const TensorRef& x, Pool& pool) {
   Plane copy = Plane::New(x.dtype, x.shape, pool);
   Copy(copy, x);
   return copy;
-}
-
-void PointAtCopy(Plane& plane, const TensorRef& x, Pool& pool) {
-  plane.Point(x, pool.Allocate(x.shape.Count() * ByteSize(x.dtype)));
-  plane.data = plane.storage.data();
-  if (!IsDense(x)) plane.strides = DenseStrides(x.shape, ByteSize(x.dtype));
-  Copy(plane, x);
 }
 
 Plane Zeros(DType dtype, const Dims& shape) {

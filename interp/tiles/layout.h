@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <optional>
 
+#include "interp/tiles/sheets.h"
 #include "interp/tiles/tile.h"
 
 namespace truetile::interp {
 
 // Both have one shape and one element size, and do not overlap.
 void Copy(const TensorRef& to, const TensorRef& from);
+void CopySheet(int64_t element_size, const Sheet<2>& to_and_from);
 
 inline bool IsDense(const TensorRef& x) {
   int64_t step = ByteSize(x.dtype);
@@ -30,9 +32,16 @@ inline bool HasDenseRows(const TensorRef& x) {
   return x.shape.back() <= 1 || x.strides.back() == ByteSize(x.dtype);
 }
 
+// Whether concatenating the two along this axis alternates the elements of two dense runs.
+inline bool Interleaves(const TensorRef& a, const TensorRef& b, int64_t axis) {
+  return axis == a.rank() - 1 && a.shape.back() == 1 && b.shape.back() == 1 && IsDense(a) &&
+         IsDense(b);
+}
+// It vectorises, and two strided copies would not.
+void Interleave(int64_t element_size, int64_t pairs, std::byte* to, const std::byte* evens,
+                const std::byte* odds);
+
 Plane DenseCopy(const TensorRef& x, Pool& pool);
-// The same, without the temporary that would cost more than a small copy.
-void PointAtCopy(Plane& plane, const TensorRef& x, Pool& pool);
 inline Plane MakeDense(const Plane& x, Pool& pool) { return IsDense(x) ? x : DenseCopy(x, pool); }
 inline Plane WithDenseRows(Plane x, Pool& pool) {
   return HasDenseRows(x) ? std::move(x) : DenseCopy(x, pool);

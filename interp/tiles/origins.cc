@@ -136,6 +136,14 @@ void Embed(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool) {
   if (tile.origins || part.origins) EmbedOrigins(tile, part, offsets, pool);
 }
 
+Tile ValidPart(const Tile& tile, const Dims& valid) {
+  Tile part = tile;
+  if (valid == tile.values.shape) return part;
+  part.values.shape = part.origins.shape = valid;
+  if (part.origins) DropIfDefined(part.origins);
+  return part;
+}
+
 Tile SubTile(const Tile& tile, const Dims& offsets, const Dims& extents) {
   Tile part{{tile.values.Box(offsets, extents), tile.values.storage}, {}};
   if (tile.origins) {

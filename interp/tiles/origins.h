@@ -35,5 +35,7 @@ void Embed(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool);
 
 // The part of a tile with these extents, without a copy.
 Tile SubTile(const Tile& tile, const Dims& offsets, const Dims& extents);
+// The same, from its first element.
+Tile ValidPart(const Tile& tile, const Dims& valid);
 
 }  // namespace truetile::interp

@@ -28,9 +28,10 @@ struct Sheet {
   std::array<Cells, N> of;
 };
 
-// Calls `visit(sheet)` so that the elements come in row-major order.
+// Calls `visit(sheet, offsets)` so that the elements come in row-major order. The sheet has no
+// addresses, and each offset is in bytes from its tensor's first element.
 template <size_t N, class Visit>
-void ForEachSheet(const std::array<const TensorRef*, N>& tensors, Visit&& visit) {
+void ForEachSheetAt(const std::array<const TensorRef*, N>& tensors, Visit&& visit) {
   // Axes from the innermost outward, without those of extent 1, and merged where all allow it.
   std::array<int64_t, kMaxRank> extents;
   std::array<std::array<int64_t, N>, kMaxRank> strides;
@@ -53,20 +54,30 @@ void ForEachSheet(const std::array<const TensorRef*, N>& tensors, Visit&& visit)
 
   Sheet<N> sheet{.rows = axes > 1 ? extents[1] : 1, .columns = axes > 0 ? extents[0] : 1};
   for (size_t i = 0; i < N; ++i) {
-    sheet.of[i] = {tensors[i]->data, axes > 1 ? strides[1][i] : 0,
+    sheet.of[i] = {nullptr, axes > 1 ? strides[1][i] : 0,
                    axes > 0 ? strides[0][i] : ByteSize(tensors[i]->dtype)};
   }
   std::array<int64_t, kMaxRank> at{};
+  std::array<int64_t, N> offsets{};
   for (;;) {
-    visit(std::as_const(sheet));
+    visit(sheet, std::as_const(offsets));
     int axis = 2;
     for (; axis < axes && ++at[axis] == extents[axis]; ++axis) {
       at[axis] = 0;
-      for (size_t i = 0; i < N; ++i) sheet.of[i].data -= strides[axis][i] * (extents[axis] - 1);
+      for (size_t i = 0; i < N; ++i) offsets[i] -= strides[axis][i] * (extents[axis] - 1);
     }
     if (axis >= axes) return;
-    for (size_t i = 0; i < N; ++i) sheet.of[i].data += strides[axis][i];
+    for (size_t i = 0; i < N; ++i) offsets[i] += strides[axis][i];
   }
+}
+
+// The same, with `visit(sheet)` and the addresses in it.
+template <size_t N, class Visit>
+void ForEachSheet(const std::array<const TensorRef*, N>& tensors, Visit&& visit) {
+  ForEachSheetAt(tensors, [&](Sheet<N>& sheet, const std::array<int64_t, N>& offsets) {
+    for (size_t i = 0; i < N; ++i) sheet.of[i].data = tensors[i]->data + offsets[i];
+    visit(std::as_const(sheet));
+  });
 }
 
 // Calls `visit(address, ...)` with the addresses of each element, in row-major order.

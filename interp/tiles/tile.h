@@ -14,6 +14,9 @@ using Origin = uint32_t;
 inline constexpr Origin kDefined = 0;
 inline constexpr DType kOriginDType = DType::kU32;
 
+// The number of a register, which holds one value.
+using Reg = uint32_t;
+
 struct Scalar {
   Bits bits = 0;
   Origin origin = kDefined;

@@ -40,7 +40,6 @@ class RadiusByKey {
     std::ranges::sort(pairs_, std::greater());
   }
   double operator()(double key) const {
-    if (pairs_.empty()) return 0;
     const auto found =
         std::ranges::lower_bound(pairs_, key, std::greater(), &std::pair<double, double>::first);
     return found != pairs_.end() && found->first == key ? found->second : 0;

@@ -60,10 +60,10 @@ def judge(script: str, expected: str | None) -> tuple[str, str]:
     code, out, err = run_forked(script)
     if code == 0 and (expected is None or out.split() == expected.split()):
         return "passed", "; ".join(re.findall(r"^warning\[.*", err, re.MULTILINE))
-    if refusal := re.search(r".*(not implemented|stand-in for).*", err):
-        return "refused", refusal[0]
     if finding := re.search(r"^error\[out-of-bounds].*", err, re.MULTILINE):
         return "out of bounds", finding[0]
+    if refusal := re.search(r".*(not implemented|stand-in for).*", err):
+        return "refused", refusal[0]
     return "failed", err.strip() if code else f"it prints\n{out}in place of\n{expected}"
 
 

@@ -130,6 +130,15 @@ def test_a_slot_that_was_never_written_is_undefined():
     assert codes == ["ring-underrun", "undefined-value"]
 
 
+def test_a_register_store_past_a_buffer_says_why_a_device_may_forgive_it():
+    body = "\nwith vf(): vstore_interleave(other, 0, vload(ub), vload(ub))"
+    (finding,) = findings(body)
+    assert finding.code == "out-of-bounds"
+    assert "placing buffers in UB is not implemented" in finding.notes[0].text
+    (finding,) = findings("\nmem_copy(other, x[0:72,])")
+    assert "placing buffers" not in str(finding)
+
+
 def test_a_new_vf_block_needs_no_barrier():
     body = "\nfor i in range(2):\n with vf(): vstore(ub, 0, vload(ub), full_mask())"
     assert findings(body) == []

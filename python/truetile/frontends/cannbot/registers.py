@@ -179,9 +179,9 @@ def alike(kinds: Collection[str] | None, *values: Any) -> list[Tile]:
 
 def selected_first(flags: Tile) -> tuple[Tile, Extent]:
     """The numbers of the lanes, with those that are on first; and how many those are."""
-    ones = flags.cast("i32")
-    order = current().ir.emit("sort", ones.value, tiles.iota(flags.shape, kind="i32").value)[1]
-    return Tile.of(order), from_index(ones.cast("index").reduce("sum").first().value)
+    keys = flags.cast("f32")  # which sorts quickest
+    order = current().ir.emit("sort", keys.value, tiles.iota(flags.shape, kind="i32").value)[1]
+    return Tile.of(order), from_index(flags.cast("index").reduce("sum").first().value)
 
 
 def picked(values: Tile, positions: Tile) -> Tile:

@@ -114,6 +114,11 @@ class Address:
             'put vmem_bar("vst_vld") between the two',
         )
 
+    def _note_store(self) -> None:
+        c = current()
+        if self.tensor.allocation is not c.core.private.get(MemLoc.UB):
+            c.wording.register_stores.add(c.tracer.frame.location())
+
     def load(self, count: int) -> Tile:
         start, valid = _readable(self.at, count, self._memory.count)
         if watched := self._stamps("loads"):
@@ -126,6 +131,7 @@ class Address:
         (lanes,) = values.shape
         count = mask.leading(lanes) if mask else lanes if count is None else count
         flags = mask.over(lanes) if mask and count is None else None
+        self._note_store()
         _store(self._memory, self.at, values, flags, count)
         if watched := self._stamps("stores"):
             stamps, ratio = watched
@@ -139,10 +145,15 @@ class Address:
             self._require_ordered(watched[0].gather(positions.apply("mul", watched[1]), flags))
         return self._memory.gather(positions, flags)
 
-    def scatter(self, offsets: Tile, values: Tile, flags: Tile) -> None:
-        order, count = selected_first(flags)
-        positions = picked(offsets, order).cast("index").apply("add", self.at)
-        self._memory.scatter(positions, picked(values, order), count, "unique")
+    def scatter(self, offsets: Tile, values: Tile, mask: Mask) -> None:
+        (lanes,) = offsets.shape
+        count = mask.leading(lanes)
+        if count is None:
+            order, count = selected_first(mask.over(lanes))
+            offsets, values = picked(offsets, order), picked(values, order)
+        positions = offsets.cast("index").apply("add", self.at)
+        self._note_store()
+        self._memory.scatter(positions, values, count, "unique")
         if watched := self._stamps("stores"):
             now = tiles.full(_epoch().get(), "i32", values.shape)
             watched[0].scatter(positions.apply("mul", watched[1]), now, count)

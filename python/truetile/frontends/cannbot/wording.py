@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from truetile.findings import Finding, Location
+from truetile.findings import Finding, Location, Note
 from truetile.frontends import core_wording
 
 
@@ -14,6 +14,8 @@ class Wording(core_wording.Wording):
     # The origins of elements that an op leaves open by design: the lanes that vmask drops, and
     # the rest of a buffer that a compacting store fills.
     left_open: set[Location] = field(default_factory=set)
+    # Stores from registers to buffers that the language's compiler places.
+    register_stores: set[Location] = field(default_factory=set)
 
     def restate(self, finding: Finding) -> Finding:
         origins = {note.location for note in finding.notes}
@@ -26,6 +28,13 @@ class Wording(core_wording.Wording):
         elif finding.message.startswith("an undefined value reaches") and origins & self.left_open:
             advice = "if the caller reads only the elements that were selected, nothing is wrong"
             finding = replace(finding, severity="warning", help=advice)
+        elif finding.code == "out-of-bounds" and finding.location in self.register_stores:
+            note = Note(
+                "a device overwrites whatever its compiler has placed there, which may be nothing; "
+                "placing buffers in UB is not implemented"
+            )
+            advice = "enlarge the buffer, or give the store a mask that ends with it"
+            finding = replace(finding, notes=(note, *finding.notes), help=advice)
         elif finding.code == "unwritten-output":
             # Directions are inferred, so the author has promised nothing.
             finding = replace(finding, severity="note", label="", help="")

@@ -90,7 +90,7 @@ def vstore_strided(
 ) -> None:
     values = as_register(value).lanes()
     offsets = strided_offsets(values.kind, block_stride, repeat_stride)
-    _target(tensor, offset, values).scatter(offsets, values, as_mask(mask).over(values.shape[0]))
+    _target(tensor, offset, values).scatter(offsets, values, as_mask(mask))
 
 
 @register_op
@@ -100,7 +100,7 @@ def vscatter(tensor: Any, src: Any, index: Any, *, mask: Any) -> None:
     if step != (2 if size_of(register.kind) == 1 else 1):
         raise Invalid(f"{index!r} cannot place {register!r}")
     values = register.lanes(step)
-    _target(tensor, 0, values).scatter(offsets, values, as_mask(mask).over(offsets.shape[0]))
+    _target(tensor, 0, values).scatter(offsets, values, as_mask(mask))
 
 
 @register_op

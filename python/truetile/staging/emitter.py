@@ -87,7 +87,7 @@ class Emitter:
         )
 
     def constant(self, dtype: str, number: "Number") -> Value:
-        if isinstance(number, float):  # no key, since 0.0 equals -0.0
+        if not isinstance(number, int):  # no key, since 0.0 equals -0.0
             return _value(_core.add_constant(self._builder, dtype, number))
         key = dtype, number
         if key not in self._integers:

@@ -277,6 +277,10 @@ STORES = {
         128, (8 + LANE // 8 * 16 + LANE % 8)[::3], X[::3]
     ),
     "vscatter(out_ub, x, order, mask=m)": stored(64, ORDER[::3], X[::3]),
+    "vscatter(out_ub, x, order, mask=on)": stored(64, ORDER, X),
+    "vscatter(out_ub, x, varange(3, uint32), mask=update_mask(5)[0])": stored(
+        8, slice(3, 8), X[:5]
+    ),
     "vmask_store(out_ub, 0, m)": np.packbits(spread(THIRDS, 4), bitorder="little"),
     "vmask_store(out_ub, 0, m, dist='pack')": np.packbits(spread(THIRDS, 2), bitorder="little"),
     "vstore(out_ub, 0, x, on); vmem_bar(); vstore(out_ub, 0, vneg(vload(out_ub), mask=on), on)": -X,

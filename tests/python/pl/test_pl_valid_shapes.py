@@ -98,3 +98,16 @@ def test_a_loop_carries_a_valid_shape():
 def test_a_reshape_that_breaks_the_box_is_refused():
     kernel = core_kernel("pl.reshape(pl.set_validshape(x, 3, 5), [1, 32])", "x")
     assert "is not a box in [1, 32]" in error_of(kernel, X, X.copy()).message
+
+
+def test_a_store_of_an_empty_part_may_name_any_shape():
+    kernel = define("""
+        @pl.jit
+        def kernel(x: pl.Tensor, out: pl.InOut[pl.Tensor]):
+            with pl.at(CORE):
+                part = pl.set_validshape(pl.load(x, [0, 0], [4, 8]), 3, 8)
+                pl.store(part[3:4, :], [0, 0], out, [1, 4])
+        """)
+    out = np.full((10, 10), UNTOUCHED, np.float32)
+    assert truetile.run(kernel, X, out).findings == []
+    assert (out == UNTOUCHED).all()

@@ -93,11 +93,9 @@ def with_shape(c: Context, tile: Tile, shape: tuple[int, ...]) -> Tile:
 def with_rank(c: Context, tile: Tile, rank: int) -> Tile:
     """Adds or drops leading axes of extent 1."""
     extra = len(tile.shape) - rank
-    if extra == 0:
-        return tile
     if any(extent != 1 for extent in tile.shape[: max(extra, 0)]):
         raise Invalid(f"{describe(tile)} does not fit a place of rank {rank}")
-    return with_shape(c, tile, tile.shape[extra:] if extra > 0 else (1,) * -extra + tile.shape)
+    return with_shape(c, tile, tile.shape[extra:] if extra >= 0 else (1,) * -extra + tile.shape)
 
 
 def view_as(c: Context, tensor: Tensor, shape: Extents) -> Tensor:

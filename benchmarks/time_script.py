@@ -22,6 +22,9 @@ from truetile.arrays import Array
 from truetile.program import Options, Program, Run
 from truetile.session import Listener, Session, use_session
 
+# Some scripts have these bugs. They are still looked for, and the run goes on to its end.
+SURVIVABLE = frozenset({"race", "write-to-input"})
+
 
 def resident_bytes(field: str) -> int:
     found = re.search(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())
@@ -66,7 +69,7 @@ def measure(script: str, threads: int) -> dict[str, float]:
     torch.manual_seed(0)
     with (
         patch.multiple(golden, **timed),
-        use_session(Session(Options(threads=threads), [costs])),
+        use_session(Session(Options(threads=threads, ignore=SURVIVABLE), [costs])),
         redirect_stdout(sys.stderr),
     ):
         runpy.run_path(script, run_name="__main__")

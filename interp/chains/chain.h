@@ -51,7 +51,7 @@ struct Step {
   Combiner combiner{};
   Extreme extreme{};
   int rounds = 1;  // of AddPairs
-  // Both lack their addresses.
+  // These lack their addresses. A copy has a sheet, and every other step has its extents in `args`.
   simd::MapArgs args;
   Sheet<2> sheet;
 };
@@ -77,7 +77,7 @@ struct Chain {
     Reg reg;
     int source;
     Dims strides;
-    bool may_copy;  // if it has others
+    bool is_copied_to_fit;  // if it comes with other strides
   };
   struct ScalarInput {
     Reg reg;

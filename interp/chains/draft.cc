@@ -10,7 +10,7 @@ namespace {
 // A larger tile hides the cost of its op, and should reuse storage that is still in the cache.
 constexpr int64_t kLargestTile = 1 << 10;
 static_assert(kLargestTile <= simd::kMaxPairs * sizeof(float));
-constexpr int kMostSourcesOfOp = kMaxRank + 1;
+constexpr int kMostSourcesOfOp = kMaxRank + 1;  // a concat: its parts, and the result
 constexpr int64_t kMostBytesOfOp = 4 * kLargestTile;
 
 int64_t WholeLines(int64_t bytes) { return (bytes + 63) / 64 * 64; }

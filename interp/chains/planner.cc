@@ -39,7 +39,7 @@ class Planner {
            instr.op->def->name == "extract";
   }
 
-  // Null if there is no good guess.
+  // Nothing if there is no good guess.
   std::optional<TensorRef> LayoutOf(ValueId value) const {
     const Type& type = kernel_.type(value);
     const auto noted = strides_.find(value);

@@ -46,7 +46,7 @@ bool TryChain(const Chain& chain, const simd::Kernels& kernels, Task& task) {
     Tile& tile = task.tile(input.reg);
     if (tile.origins) return false;
     if (!HasStrides(tile.values, input.strides)) {
-      if (!input.may_copy) return false;
+      if (!input.is_copied_to_fit) return false;
       tile.values = DenseCopy(tile.values, task.pool());
     }
     sources[input.source] = tile.values.data;

@@ -7,7 +7,7 @@
 namespace truetile::interp::compute {
 namespace {
 
-using simd::Pairs;
+using simd::KeyedLine;
 
 // Gives false as soon as `visit` does.
 template <class Visit>
@@ -22,12 +22,13 @@ bool ForEachLine(const TileCall& call, Visit visit) {
   const int64_t count = keys.shape[1];
   const bool ascending = call.op.get<bool>("ascending");
   for (int64_t row = 0; row < keys.shape[0]; ++row) {
-    const Pairs line{reinterpret_cast<const uint32_t*>(keys.data + (row * keys.strides[0])),
-                     reinterpret_cast<const uint32_t*>(indices.data + (row * indices.strides[0])),
-                     out_keys + (row * count),
-                     out_indices + (row * count),
-                     count,
-                     ascending};
+    const KeyedLine line{
+        reinterpret_cast<const uint32_t*>(keys.data + (row * keys.strides[0])),
+        reinterpret_cast<const uint32_t*>(indices.data + (row * indices.strides[0])),
+        out_keys + (row * count),
+        out_indices + (row * count),
+        count,
+        ascending};
     if (!visit(line)) return false;
     call.monitor.Advance(count);
   }
@@ -35,7 +36,7 @@ bool ForEachLine(const TileCall& call, Visit visit) {
 }
 
 // Indices of either kind compare as unsigned once `sign` is flipped in them.
-void SortByKeyAndIndex(const Pairs& line, uint32_t sign, Pool& pool) {
+void SortByKeyAndIndex(const KeyedLine& line, uint32_t sign, Pool& pool) {
   const Storage storage = pool.Allocate(line.count * 8);
   uint64_t* const packed = storage.data<uint64_t>();
   for (int64_t i = 0; i < line.count; ++i) {
@@ -53,14 +54,17 @@ void SortByKeyAndIndex(const Pairs& line, uint32_t sign, Pool& pool) {
 
 bool Sort(const TileCall& call) {
   const uint32_t sign = IsSigned(call.dtypes[1]) ? 0x80000000U : 0;
-  return ForEachLine(call, [&](const Pairs& line) {
+  return ForEachLine(call, [&](const KeyedLine& line) {
     // With rising indices, ties keep their order.
     uint32_t falls = 0;
     for (int64_t i = 1; i < line.count; ++i) {
       falls |= (line.indices[i] ^ sign) < (line.indices[i - 1] ^ sign) ? 1 : 0;
     }
-    const bool is_stable = falls == 0 && line.count <= simd::kMaxRanked;
-    is_stable ? call.kernels->sort(line) : SortByKeyAndIndex(line, sign, call.pool);
+    if (falls == 0 && line.count <= simd::kMaxRanked) {
+      call.kernels->sort(line);
+    } else {
+      SortByKeyAndIndex(line, sign, call.pool);
+    }
     return true;
   });
 }
@@ -69,7 +73,7 @@ bool Sort(const TileCall& call) {
 bool Merge(const TileCall& call) {
   const Dims& lengths = call.op.dims("lengths");
   return ForEachLine(
-      call, [&](const Pairs& line) { return call.kernels->merge(line, lengths, call.pool); });
+      call, [&](const KeyedLine& line) { return call.kernels->merge(line, lengths, call.pool); });
 }
 
 }  // namespace truetile::interp::compute

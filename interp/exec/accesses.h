@@ -52,7 +52,12 @@ inline Access DescribeWrite(const Instr& instr, const Task& task, const View& vi
 
 inline void Commit(const Instr& instr, Task& task, Access& write) {
   const int64_t count = write.value.values.shape.Count();
-  if (count > 0) IsOwn(*write.buffer, instr, task) ? write.Apply() : task.port().Write(write);
+  if (count == 0) return;
+  if (IsOwn(*write.buffer, instr, task)) {
+    write.Apply();
+  } else {
+    task.port().Write(write);
+  }
   task.worker().Advance(count);
 }
 

@@ -17,7 +17,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include "interp/simd/map-inl.h"
-#include "interp/simd/paired_functions-inl.h"
+#include "interp/simd/twofold-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
@@ -165,7 +165,7 @@ uint32_t EvaluateOne(Function function, float x) {
 HWY_NOINLINE void EvaluateDoubtful(Function function, float limit, const float* in,
                                    const float* outer, float* out) {
   for (int64_t i = 0; i < kLanes<double>; ++i) {
-    if (out[i] != outer[i] || std::abs(in[i]) > limit) {
+    if (out[i] != outer[i] || !(std::abs(in[i]) <= limit)) {
       out[i] = std::bit_cast<float>(EvaluateOne(function, in[i]));
     }
   }
@@ -205,7 +205,7 @@ HWY_NOINLINE void RoundBothHalves(float* out, const float* in) {
 }
 
 template <class Quick, class Method>
-bool RoundedInPairs(const MapArgs& args) {
+bool RoundedTwofold(const MapArgs& args) {
   if constexpr (!Quick::kIsUsable) return Rounded<Method>(args);
   static const Quick kQuick;
   Map<kLanes<float>, float, float>(args, [](float* out, const float* in) HWY_ATTR {
@@ -224,15 +224,15 @@ bool SquareRoot(const MapArgs& args) {
 }
 
 void Install(Kernels& kernels) {
-  kernels.map[MapOp::kExp][DType::kF32] = RoundedInPairs<paired::Exp, Exp>;
+  kernels.map[MapOp::kExp][DType::kF32] = RoundedTwofold<twofold::Exp, Exp>;
   kernels.map[MapOp::kExp2][DType::kF32] = Rounded<Exp2>;
   kernels.map[MapOp::kSigmoid][DType::kF32] = Rounded<Sigmoid>;
   kernels.map[MapOp::kSin][DType::kF32] = Rounded<FromHighway<Function::kSin> >;
   kernels.map[MapOp::kCos][DType::kF32] = Rounded<FromHighway<Function::kCos> >;
   kernels.map[MapOp::kAsin][DType::kF32] = Rounded<FromHighway<Function::kAsin> >;
   kernels.map[MapOp::kTanh][DType::kF32] = Rounded<FromHighway<Function::kTanh> >;
-  kernels.map[MapOp::kLog][DType::kF32] = RoundedInPairs<paired::Log, Log>;
-  kernels.map[MapOp::kRsqrt][DType::kF32] = RoundedInPairs<paired::Rsqrt, Rsqrt>;
+  kernels.map[MapOp::kLog][DType::kF32] = RoundedTwofold<twofold::Log, Log>;
+  kernels.map[MapOp::kRsqrt][DType::kF32] = RoundedTwofold<twofold::Rsqrt, Rsqrt>;
   kernels.map[MapOp::kSqrt][DType::kF32] = SquareRoot<float>;
   kernels.map[MapOp::kSqrt][DType::kF64] = SquareRoot<double>;
 }

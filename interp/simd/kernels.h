@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "interp/simd/pairs.h"
+#include "interp/simd/keyed_line.h"
 #include "interp/tiles/pool.h"
 #include "semantics/ir/op_def.h"
 #include "semantics/numbers/rounding.h"
@@ -166,9 +166,9 @@ struct Kernels {
   void (*add_pairs)(const float* in, int64_t count, int rounds, float* out) = nullptr;
   void (*philox)(const PhiloxArgs&) = nullptr;
   // A stable sort of at most kMaxRanked pairs.
-  void (*sort)(const Pairs& pairs) = nullptr;
+  void (*sort)(const KeyedLine& line) = nullptr;
   // Gives false if a list is not sorted.
-  bool (*merge)(const Pairs& pairs, const Dims& lengths, Pool& pool) = nullptr;
+  bool (*merge)(const KeyedLine& line, const Dims& lengths, Pool& pool) = nullptr;
 };
 
 // Takes RunOptions::simd. Null stands for the scalar reference.

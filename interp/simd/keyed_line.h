@@ -30,7 +30,7 @@ inline uint64_t Pack(int32_t priority, uint32_t position) {
 
 inline uint32_t Position(uint64_t packed) { return ~packed & (kLongestLine - 1); }
 
-struct Pairs {
+struct KeyedLine {
   const uint32_t* keys;
   const uint32_t* indices;
   uint32_t* out_keys;
@@ -42,7 +42,7 @@ struct Pairs {
 // `ends(i)` gives where the ith pair to move is, and where it goes. The line is a copy, which no
 // store can change, so it stays in registers.
 template <class Ends>
-void MoveEach(const Pairs line, Ends ends) {
+void MoveEach(const KeyedLine line, Ends ends) {
 #pragma GCC unroll 4
   for (int64_t i = 0; i < line.count; ++i) {
     const auto [from, to] = ends(i);
@@ -53,11 +53,11 @@ void MoveEach(const Pairs line, Ends ends) {
   }
 }
 
-inline void MoveToRanks(const Pairs& line, const int32_t* ranks) {
+inline void MoveToRanks(const KeyedLine& line, const int32_t* ranks) {
   MoveEach(line, [ranks](int64_t i) { return std::pair(i, ranks[i]); });
 }
 
-inline void MoveInOrder(const Pairs& line, const uint64_t* packed) {
+inline void MoveInOrder(const KeyedLine& line, const uint64_t* packed) {
   MoveEach(line, [packed](int64_t i) { return std::pair(Position(packed[i]), i); });
 }
 

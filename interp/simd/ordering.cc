@@ -18,7 +18,7 @@ namespace {
 void Install(Kernels& /*kernels*/) {}
 #else
 
-HWY_INLINE void Prioritise(const Pairs line, int32_t* HWY_RESTRICT priorities) {
+HWY_INLINE void Prioritise(const KeyedLine line, int32_t* HWY_RESTRICT priorities) {
   for (int64_t i = 0; i < line.count; ++i) priorities[i] = Priority(line.keys[i], line.ascending);
 }
 
@@ -47,7 +47,7 @@ HWY_INLINE void Rank(const int32_t* keys, int64_t count, int32_t* ranks) {
   }
 }
 
-void Sort(const Pairs& line) {
+void Sort(const KeyedLine& line) {
   std::array<int32_t, kMaxRanked> priorities;
   std::array<int32_t, kMaxRanked> ranks;
   // Rank loads whole vectors.
@@ -143,7 +143,7 @@ void MergeRuns(double* keys, int64_t run, int64_t count) {
   }
 }
 
-bool Merge(const Pairs& line, const Dims& lengths, Pool& pool) {
+bool Merge(const KeyedLine& line, const Dims& lengths, Pool& pool) {
   const auto padded = [](int64_t count) {
     return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
   };

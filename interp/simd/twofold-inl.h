@@ -1,10 +1,10 @@
-// Functions approximated in pairs of f32, which have twice the lanes of f64. Each `Try` stores one
-// vector, and gives false if the rounding of some element is in doubt. They need an FMA.
-#if defined(TRUETILE_PAIRED_FUNCTIONS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef TRUETILE_PAIRED_FUNCTIONS_INL_H_
-#undef TRUETILE_PAIRED_FUNCTIONS_INL_H_
+// Functions approximated as the sum of two f32, which have twice the lanes of f64. Each `Try`
+// stores one vector, and gives false if the rounding of some element is in doubt. They need an FMA.
+#if defined(TRUETILE_TWOFOLD_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TRUETILE_TWOFOLD_INL_H_
+#undef TRUETILE_TWOFOLD_INL_H_
 #else
-#define TRUETILE_PAIRED_FUNCTIONS_INL_H_
+#define TRUETILE_TWOFOLD_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -16,7 +16,7 @@
 #include "interp/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace truetile::interp::simd::HWY_NAMESPACE::paired {
+namespace truetile::interp::simd::HWY_NAMESPACE::twofold {
 #if HWY_TARGET != HWY_SCALAR
 
 using Floats = hn::Vec<F32>;
@@ -34,7 +34,7 @@ HWY_INLINE Floats LookUp(const Table& table, hn::Vec<I32> entries) {
 }
 
 // Rounds high + low. It is settled where an error of this size could not change it.
-HWY_INLINE Floats RoundPair(Floats high, Floats low, Floats error, hn::Mask<F32>& is_settled) {
+HWY_INLINE Floats RoundSum(Floats high, Floats low, Floats error, hn::Mask<F32>& is_settled) {
   const Floats below = hn::Add(high, hn::Sub(low, error));
   is_settled = hn::Eq(below, hn::Add(high, hn::Add(low, error)));
   return below;
@@ -94,7 +94,7 @@ class Exp {
     const Floats high = hn::MulAdd(power, r_high, power);
     const Floats low = hn::MulAdd(power, rest, hn::MulAdd(power, r_high, hn::Sub(power, high)));
     hn::Mask<F32> is_settled;
-    const Floats unscaled = RoundPair(high, low, All(18 * 0x1p-35), is_settled);
+    const Floats unscaled = RoundSum(high, low, All(18 * 0x1p-35), is_settled);
     const auto scaled =
         hn::Add(hn::BitCast(I32(), unscaled), hn::ShiftLeft<23>(hn::ShiftRight<3>(bits)));
     const auto is_normal = hn::Lt(hn::Abs(x), All(87));
@@ -156,7 +156,7 @@ class Log {
     const Floats error =
         hn::MulAdd(hn::Abs(cube), All(0x1p-22), hn::Mul(hn::Abs(high), All(0x1p-33)));
     hn::Mask<F32> is_settled;
-    hn::StoreU(RoundPair(high, low, error, is_settled), F32(), out);
+    hn::StoreU(RoundSum(high, low, error, is_settled), F32(), out);
     using Limits = std::numeric_limits<float>;
     const auto is_normal = hn::And(hn::Ge(x, All(Limits::min())), hn::Le(x, All(Limits::max())));
     return hn::AllTrue(F32(), hn::And(is_settled, is_normal));
@@ -173,7 +173,7 @@ class Log {
 };
 
 #endif
-}  // namespace truetile::interp::simd::HWY_NAMESPACE::paired
+}  // namespace truetile::interp::simd::HWY_NAMESPACE::twofold
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -22,9 +22,10 @@ void CopyRows(const Sheet<2> sheet) {
       for (int64_t i = 0; i < columns; ++i) *to.At<Word>(row, i) = *from.At<Word>(row, i);
     } else if (from.column_stride == kSize) {
       std::memcpy(target, source, columns * kSize);
+    } else if (from.column_stride == 0 && *source == 0) {
+      std::memset(target, 0, columns * kSize);
     } else if (from.column_stride == 0) {
-      *source == 0 ? std::memset(target, 0, columns * kSize)
-                   : std::fill_n(target, columns, *source);
+      std::fill_n(target, columns, *source);
     } else if (from.column_stride == 2 * kSize) {  // with a constant step this loop vectorises
       for (int64_t i = 0; i < columns; ++i) target[i] = source[2 * i];
     } else {

@@ -197,16 +197,24 @@ class FloatMethod {
     return hn::Lt(hn::Mul(units, hn::Set(F64(), row.units)), hn::Set(F64(), kExactUnits));
   }
 
-  // The usual case of Settle, for sums that are exact. Adding the accumulator rounds in f64, which
-  // can mislead only by giving a tie; so this declines ties, and subnormals, whose ties differ.
+  // The usual case of Settle, for sums that are exact. Adding the accumulator may round in f64,
+  // which can mislead only by giving a tie; so this declines such ties, and subnormals, whose ties
+  // differ.
   static HWY_INLINE bool RoundExact(const double* sums, const float* accumulator, float* out) {
     const F64 d;
-    Doubles sum = hn::LoadU(d, sums);
+    const Doubles products = hn::LoadU(d, sums);
+    Doubles sum = products;
     if (accumulator != nullptr) {
-      sum = hn::Add(sum, hn::PromoteTo(d, hn::LoadU(HalfF32(), accumulator)));
-      const auto is_normal = hn::Ge(hn::Abs(sum), hn::Set(d, std::numeric_limits<float>::min()));
-      const auto is_usual = hn::Or(is_normal, hn::Eq(sum, hn::Zero(d)));
-      if (!hn::AllTrue(d, hn::AndNot(IsHalfwayInF32(sum), is_usual))) return false;
+      const Doubles addend = hn::PromoteTo(d, hn::LoadU(HalfF32(), accumulator));
+      sum = hn::Add(products, addend);
+      // Taking the larger term from a sum is exact.
+      const auto is_exact =
+          hn::And(hn::Eq(hn::Sub(sum, addend), products), hn::Eq(hn::Sub(sum, products), addend));
+      if (HWY_UNLIKELY(!hn::AllTrue(d, is_exact))) {
+        const auto is_normal = hn::Ge(hn::Abs(sum), hn::Set(d, std::numeric_limits<float>::min()));
+        if (!hn::AllTrue(d, hn::Or(is_exact, hn::AndNot(IsHalfwayInF32(sum), is_normal))))
+          return false;
+      }
     }
     hn::StoreU(hn::DemoteTo(HalfF32(), sum), HalfF32(), out);
     return true;

@@ -44,6 +44,7 @@ class FloatMethod {
  public:
   using Element = Word<Type>;
   static constexpr int64_t kWidth = kPanelWidth<double>;
+  static constexpr int64_t kDepthOfStep = 1;
   static constexpr int kYRows = 4;
 
   HWY_INLINE explicit FloatMethod(const MatmulArgs& args)
@@ -129,10 +130,10 @@ class FloatMethod {
   }
 
   HWY_INLINE void FinishBlock(int64_t top, int64_t rows, int64_t first, int64_t column,
-                              int64_t columns) {
+                              int64_t columns, const RowsAhead& ahead) {
     const double* const panel = packed_.Panel(column);
     BlockSums<double> sums;
-    MultiplyBlock(packed_, panel, rows, columns, sums);
+    MultiplyBlock(packed_, panel, rows, columns, ahead, sums);
     const Rows before = args_.accumulator;
     std::byte* const results = args_.out + (top * args_.out_stride);
     const int64_t out_stride = args_.out_stride;
@@ -145,8 +146,8 @@ class FloatMethod {
         const float* const accumulator =
             before.data != nullptr ? before.Row<float>(top + row) + at : nullptr;
         float* const out = reinterpret_cast<float*>(results + (row * out_stride)) + at;
-        if (is_whole && hn::AllTrue(F64(), AreExact(rows_[row], units)) &&
-            RoundExact(&sums[row][lane], accumulator, out)) {
+        if (is_whole &&
+            RoundExact(&sums[row][lane], AreExact(rows_[row], units), accumulator, out)) {
           continue;
         }
         const uint8_t unsettled =
@@ -200,7 +201,8 @@ class FloatMethod {
   // The usual case of Settle, for sums that are exact. Adding the accumulator may round in f64,
   // which can mislead only by giving a tie; so this declines such ties, and subnormals, whose ties
   // differ.
-  static HWY_INLINE bool RoundExact(const double* sums, const float* accumulator, float* out) {
+  static HWY_INLINE bool RoundExact(const double* sums, hn::Mask<F64> is_usual,
+                                    const float* accumulator, float* out) {
     const F64 d;
     const Doubles products = hn::LoadU(d, sums);
     Doubles sum = products;
@@ -210,14 +212,11 @@ class FloatMethod {
       // Taking the larger term from a sum is exact.
       const auto is_exact =
           hn::And(hn::Eq(hn::Sub(sum, addend), products), hn::Eq(hn::Sub(sum, products), addend));
-      if (HWY_UNLIKELY(!hn::AllTrue(d, is_exact))) {
-        const auto is_normal = hn::Ge(hn::Abs(sum), hn::Set(d, std::numeric_limits<float>::min()));
-        if (!hn::AllTrue(d, hn::Or(is_exact, hn::AndNot(IsHalfwayInF32(sum), is_normal))))
-          return false;
-      }
+      const auto is_normal = hn::Ge(hn::Abs(sum), hn::Set(d, std::numeric_limits<float>::min()));
+      is_usual = hn::And(is_usual, hn::Or(is_exact, hn::AndNot(IsHalfwayInF32(sum), is_normal)));
     }
     hn::StoreU(hn::DemoteTo(HalfF32(), sum), HalfF32(), out);
-    return true;
+    return hn::AllTrue(d, is_usual);
   }
 
   // Rounds one vector of sums. Gives a bit for each lane whose rounding is in doubt.

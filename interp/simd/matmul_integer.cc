@@ -20,6 +20,7 @@ class Int8Method {
  public:
   using Element = int8_t;
   static constexpr int64_t kWidth = kPanelWidth<int32_t>;
+  static constexpr int64_t kDepthOfStep = 2;
   static constexpr int kYRows = 2;
 
   HWY_INLINE explicit Int8Method(const MatmulArgs& args)
@@ -61,11 +62,11 @@ class Int8Method {
   }
 
   HWY_INLINE void FinishBlock(int64_t top, int64_t rows, int64_t first, int64_t column,
-                              int64_t columns) const {
+                              int64_t columns, const RowsAhead& ahead) const {
     const I32 d;
     Padded<int32_t, kStep> padded;
     BlockSums<int32_t> sums;
-    MultiplyBlock(packed_, packed_.Panel(column), rows, columns, sums);
+    MultiplyBlock(packed_, packed_.Panel(column), rows, columns, ahead, sums);
     const Rows& before = args_.accumulator;
     for (int64_t row = 0; row < rows; ++row) {
       auto* const out = reinterpret_cast<int32_t*>(args_.out + ((top + row) * args_.out_stride));

@@ -22,6 +22,20 @@ HWY_INLINE void Prioritise(const KeyedLine line, int32_t* HWY_RESTRICT prioritie
   for (int64_t i = 0; i < line.count; ++i) priorities[i] = Priority(line.keys[i], line.ascending);
 }
 
+HWY_INLINE bool AreInOrder(const int32_t* priorities, int64_t count) {
+  uint32_t rises = 0;
+  for (int64_t i = 1; i < count; ++i) rises |= priorities[i] > priorities[i - 1] ? 1 : 0;
+  return rises == 0;
+}
+
+// Padding and masked scores make lines that are in order already.
+HWY_INLINE bool CopyIfInOrder(const KeyedLine& line, const int32_t* priorities) {
+  if (!AreInOrder(priorities, line.count)) return false;
+  std::copy_n(line.keys, line.count, line.out_keys);
+  std::copy_n(line.indices, line.count, line.out_indices);
+  return true;
+}
+
 // Counts, for each key, the keys that come before it.
 HWY_INLINE void Rank(const int32_t* keys, int64_t count, int32_t* ranks) {
   const I32 d;
@@ -53,6 +67,7 @@ void Sort(const KeyedLine& line) {
   // Rank loads whole vectors.
   if (line.count % kLanes<int32_t> != 0) priorities.fill(0);
   Prioritise(line, priorities.data());
+  if (CopyIfInOrder(line, priorities.data())) return;
   Rank(priorities.data(), line.count, ranks.data());
   MoveToRanks(line, ranks.data());
 }
@@ -153,12 +168,11 @@ bool Merge(const KeyedLine& line, const Dims& lengths, Pool& pool) {
   uint64_t* HWY_RESTRICT const packed = storage.data<uint64_t>();
   auto* const priorities = reinterpret_cast<int32_t*>(storage.data<uint64_t>() + total);
   Prioritise(line, priorities);
+  if (CopyIfInOrder(line, priorities)) return true;
   uint64_t* list = packed;
   for (uint32_t first = 0; const int64_t length : lengths) {
     const int32_t* const own = priorities + first;
-    uint32_t rises = 0;
-    for (int64_t i = 1; i < length; ++i) rises |= own[i] > own[i - 1] ? 1 : 0;
-    if (rises != 0) return false;
+    if (!AreInOrder(own, length)) return false;
     for (int64_t i = 0; i < length; ++i) list[i] = Pack(own[i], first++);
     list = std::fill_n(list + length, run - length, kBelowAll);
   }

@@ -156,6 +156,32 @@ TEST(OwnBuffers, EqualTheReference) {
   }
 }
 
+// Equal keys keep their order, so the indices show whether anything has moved.
+TEST(Sorting, ALineThatIsInOrderButForOneKey) {
+  constexpr int64_t kCount = 32;
+  const Dims shape{1, kCount};
+  const auto line = [&](DType dtype, auto element) {
+    return Array::Of(dtype, shape, [&](const Dims& at) -> Bits { return element(at[1]); });
+  };
+  for (const std::string_view op : {"sort", "merge"}) {
+    for (const int64_t greatest : {0, 8, 24}) {
+      const auto keys = [&](int64_t at) {
+        return line(DType::kF32, [=](int64_t i) { return i == at ? 0x3F800000 : 0; });
+      };
+      const Array positions = line(DType::kU32, [](int64_t i) { return i; });
+      const Array moved = line(
+          DType::kU32, [=](int64_t i) { return i == 0 ? greatest : i - (i <= greatest ? 1 : 0); });
+      Draft draft;
+      const std::string given = Load(draft, keys(greatest));
+      draft.Line("%keys, %indices = ", op, ' ', given, ", ", Load(draft, positions),
+                 op == "merge" ? " lengths=[8, 8, 8, 8]" : "");
+      Store(draft, "%keys", DType::kF32, shape);
+      Store(draft, "%indices", DType::kU32, shape);
+      EXPECT_TRUE(AlwaysGives(draft, {keys(greatest), positions, keys(0), moved})) << op;
+    }
+  }
+}
+
 // The differences of close numbers, and the neighbours of 1, give results that are nearly ties.
 TEST(Functions, NearOneEqualTheReference) {
   constexpr int64_t kCount = 1 << 14;

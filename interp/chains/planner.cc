@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "interp/chains/draft.h"
 #include "interp/exec/handlers.h"
@@ -39,13 +40,13 @@ class Planner {
            instr.op->def->name == "extract";
   }
 
-  // Nothing if there is no good guess.
-  std::optional<TensorRef> LayoutOf(ValueId value) const {
+  TensorRef LayoutOf(ValueId value) const {
     const Type& type = kernel_.type(value);
-    const auto noted = strides_.find(value);
-    if (noted == strides_.end()) return TensorRef::Dense(nullptr, type.dtype, type.shape);
-    if (!noted->second) return std::nullopt;
-    return TensorRef{nullptr, type.dtype, type.shape, *noted->second};
+    TensorRef layout = TensorRef::Dense(nullptr, type.dtype, type.shape);
+    if (const auto noted = strides_.find(value); noted != strides_.end()) {
+      layout.strides = noted->second;
+    }
+    return layout;
   }
 
   // A matrix that these ops give may have rows far apart, or be transposed.
@@ -55,26 +56,26 @@ class Planner {
     const bool is_matrix = std::ranges::count(instr.shape, 1) + 1 < instr.shape.rank();
     if (!is_matrix || ChainDraft::IsSmall(instr.results[0].dtype, instr.shape)) return;
     if (name == "load" || name == "contract" || OnlyViews(instr)) {
-      strides_[instr.op->results[0]] = std::nullopt;
+      unguessable_.insert(instr.op->results[0]);
     }
   }
 
-  std::optional<Dims> Literals(const ValueList& values) const {
+  // With kDynamic for each value that is no literal.
+  Dims Literals(const ValueList& values) const {
     Dims numbers;
     for (const ValueId value : values) {
       const std::optional<Bits>& constant = kernel_.values[value].constant;
-      if (!constant) return std::nullopt;
-      numbers.push_back(static_cast<int64_t>(*constant));
+      numbers.push_back(constant ? static_cast<int64_t>(*constant) : kDynamic);
     }
     return numbers;
   }
 
   bool ExtractsFromInside(const Instr& instr) const {
-    const std::optional<Dims> offsets = Literals(instr.op->operands[1]);
-    if (!offsets || Literals(instr.op->operands[2]) != instr.shape) return false;
+    const Dims offsets = Literals(instr.op->operands[1]);
+    if (Literals(instr.op->operands[2]) != instr.shape) return false;
     const Dims& whole = kernel_.type(instr.op->operands[0][0]).shape;
     for (int axis = 0; axis < whole.rank(); ++axis) {
-      if ((*offsets)[axis] < 0 || (*offsets)[axis] > whole[axis] - instr.shape[axis]) return false;
+      if (offsets[axis] < 0 || offsets[axis] > whole[axis] - instr.shape[axis]) return false;
     }
     return true;
   }
@@ -117,11 +118,11 @@ class Planner {
     if (instr.op->def->name == "extract" && !ExtractsFromInside(instr)) return false;
     return std::ranges::all_of(DataOf(instr), [&](ValueId value) {
       if (kernel_.type(value).kind == TypeKind::kScalar) return compute == compute::Broadcast;
-      const std::optional<TensorRef> x = LayoutOf(value);
-      if (!x) return false;
+      if (unguessable_.contains(value)) return false;
+      const TensorRef x = LayoutOf(value);
       const bool may_copy =
-          computes || (compute == compute::Reshape && !ReshapedStrides(*x, instr.shape));
-      return !may_copy || ChainDraft::IsSmall(x->dtype, x->shape);
+          computes || (compute == compute::Reshape && !ReshapedStrides(x, instr.shape));
+      return !may_copy || ChainDraft::IsSmall(x.dtype, x.shape);
     });
   }
 
@@ -130,7 +131,7 @@ class Planner {
     if (slot.kind == TypeKind::kScalar) return draft_.TakeScalar(slot.reg, slot.dtype);
     const auto known = live_.find(slot.reg);
     if (known != live_.end()) return known->second.window;
-    const Window input = draft_.Take(slot.reg, LayoutOf(value).value());
+    const Window input = draft_.Take(slot.reg, LayoutOf(value));
     return (live_[slot.reg] = {input, true}).window;
   }
 
@@ -143,11 +144,12 @@ class Planner {
     } else if (compute == compute::Transpose) {
       TransposeInPlace(x, instr.op->dims("order"));
     } else if (compute == compute::Reshape) {
-      if (!ReshapedStrides(x, instr.shape)) x = draft_.Dense(x);
-      x.strides = ReshapedStrides(x, instr.shape).value();
+      const std::optional<Dims> strides = ReshapedStrides(x, instr.shape);
+      if (!strides) x = draft_.Dense(x);
+      x.strides = strides.value_or(instr.dense_strides);
       x.shape = instr.shape;
     } else {
-      x = x.Part(Literals(instr.op->operands[1]).value(), instr.shape);
+      x = x.Part(Literals(instr.op->operands[1]), instr.shape);
     }
     return x;
   }
@@ -209,7 +211,8 @@ class Planner {
 
   const Kernel& kernel_;
   const simd::Kernels* kernels_ = simd::FindKernels("best");
-  std::unordered_map<ValueId, std::optional<Dims>> strides_;
+  std::unordered_map<ValueId, Dims> strides_;
+  std::unordered_set<ValueId> unguessable_;
   Routine* routine_ = nullptr;
   // The chain so far.
   ChainDraft draft_;

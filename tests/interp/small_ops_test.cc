@@ -67,8 +67,8 @@ TEST(Chains, LongRunsOfOpsEqualTheReference) {
     const int64_t side = random.Pick({2, 5, 8, 16, 17});
     const Dims shape{side, side};
     Draft draft;
-    std::vector<std::string> tiles;
-    for (int i = 0; i < 3; ++i) tiles.push_back(Load(draft, RandomArray(random, dtype, shape)));
+    std::vector<std::string> tiles(3);
+    for (std::string& tile : tiles) tile = Load(draft, RandomArray(random, dtype, shape));
     const auto part = [&](const std::string& x, int64_t first, int64_t count) {
       const Dims extents{side, count};
       return draft.Let("extract ", x, ", [0, ", first, "], ", extents, " shape=", extents);

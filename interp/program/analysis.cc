@@ -30,9 +30,8 @@ ValueSet FreeValues(const Kernel& kernel, const Op& op) {
       visit_regions(inner);
     });
   }
-  std::vector<bool> is_defined(kernel.values.size());
-  for (const ValueId value : defined) is_defined[value] = true;
-  std::erase_if(used, [&](ValueId value) { return is_defined[value]; });
+  std::ranges::sort(defined);
+  std::erase_if(used, [&](ValueId value) { return std::ranges::binary_search(defined, value); });
   return {used.begin(), used.end()};
 }
 

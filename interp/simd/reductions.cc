@@ -61,10 +61,10 @@ float SumOfRow(const float* row, int64_t count, Pool& pool) {
   return ExactTotal(terms.data<double>(), padded);
 }
 
-template <class T, class OfRow>
+template <class T, class Out = T, class OfRow>
 HWY_INLINE void ReduceRows(const LineArgs& args, OfRow of_row) {
   for (int64_t row = 0; row < args.rows; ++row) {
-    reinterpret_cast<T*>(args.out)[row] = of_row(args.in.Row<T>(row));
+    reinterpret_cast<Out*>(args.out)[row] = of_row(args.in.Row<T>(row));
     args.monitor.Advance(args.columns);
   }
 }
@@ -125,21 +125,16 @@ void Extremes(const LineArgs& args) {
 template <Extreme Which, DType Type>
 void PositionsOfExtremes(const LineArgs& args) {
   using T = std::conditional_t<IsFloat(Type), float, int32_t>;
-  for (int64_t row = 0; row < args.rows; ++row) {
+  ReduceRows<int32_t, int64_t>(args, [&](const int32_t* row) HWY_ATTR -> int64_t {
     const hn::ScalableTag<T> d;
-    const auto best = hn::BitCast(
-        d, hn::Set(I32(), ExtremeOfRow<Which, Type>(args.in.Row<int32_t>(row), args.columns)));
-    Padded<T, kLanes<T> > padded;
-    int64_t first = 0;
-    for (;; first += kLanes<T>) {
-      const auto x = hn::LoadU(d, padded.Of(args.in.Row<T>(row) + first, args.columns - first));
+    const auto best = hn::BitCast(d, hn::Set(I32(), ExtremeOfRow<Which, Type>(row, args.columns)));
+    Padded<int32_t, kLanes<T> > padded;
+    for (int64_t first = 0;; first += kLanes<T>) {
+      const auto x = hn::BitCast(d, hn::LoadU(I32(), padded.Of(row + first, args.columns - first)));
       const auto wins = hn::Or(hn::Eq(x, best), hn::Not(hn::Eq(x, x)));
-      if (hn::AllFalse(d, wins)) continue;
-      reinterpret_cast<int64_t*>(args.out)[row] = first + hn::FindFirstTrue(d, wins);
-      break;
+      if (!hn::AllFalse(d, wins)) return first + hn::FindFirstTrue(d, wins);
     }
-    args.monitor.Advance(args.columns);
-  }
+  });
 }
 
 void AddPairs(const float* in, int64_t count, int rounds, float* out) {

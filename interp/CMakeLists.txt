@@ -66,6 +66,7 @@ add_library(truetile_interp STATIC
   simd/casts.cc
   simd/functions.cc
   simd/kernels.cc
+  simd/matmul_fixed.cc
   simd/matmul_float.cc
   simd/matmul_integer.cc
   simd/ordered_sums.cc

@@ -45,6 +45,7 @@ bool Contract(const TileCall& call) {
   const DType dtype = widens ? WideDType(x.dtype) : x.dtype;
   const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
   if (kernel == nullptr || (widens && WideDType(y.dtype) != dtype)) return false;
+  const auto quicker = dtype == DType::kBF16 ? call.kernels->fixed_point_matmul : nullptr;
 
   // When b is a transposed weight, the transposed product is computed, so that only the small
   // operand is rearranged. The result keeps that layout, which suits the next accumulation.
@@ -70,8 +71,17 @@ bool Contract(const TileCall& call) {
     const auto rows = [&](const Plane& plane) {
       return plane ? simd::Rows{plane.Address(at), plane.strides[last - 1]} : simd::Rows{};
     };
-    kernel({rows(x), rows(y), rows(accumulator), out.Address(at), out.strides[last - 1],
-            x.shape[last - 1], y.shape[last], depth, call.pool, call.monitor});
+    const simd::MatmulArgs args{rows(x),
+                                rows(y),
+                                rows(accumulator),
+                                out.Address(at),
+                                out.strides[last - 1],
+                                x.shape[last - 1],
+                                y.shape[last],
+                                depth,
+                                call.pool,
+                                call.monitor};
+    if (quicker == nullptr || !quicker(args)) kernel(args);
   });
   call.out() = oriented(out);
   return true;

@@ -30,6 +30,11 @@ HWY_INLINE Doubles LostInSum(Doubles a, Doubles b, Doubles sum) {
   return hn::Add(hn::Sub(a, hn::Sub(sum, from_b)), hn::Sub(b, from_b));
 }
 
+// Whether `sum`, which is a + b, has lost nothing. Taking the larger term from a sum is exact.
+HWY_INLINE hn::Mask<F64> IsExactSum(Doubles a, Doubles b, Doubles sum) {
+  return hn::And(hn::Eq(hn::Sub(sum, a), b), hn::Eq(hn::Sub(sum, b), a));
+}
+
 // Whether each lane lies halfway between two normal f32 values.
 HWY_INLINE hn::Mask<F64> IsHalfwayInF32(Doubles x) {
   const U64 d;

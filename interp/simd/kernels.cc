@@ -26,9 +26,9 @@ const std::vector<Target>& Targets() {
       for (char& c : target.name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
       InstallPlainFunctions(target.kernels);
       InstallPlainIntegers(target.kernels);
-      for (const auto install :
-           {InstallArithmetic, InstallFunctions, InstallCasts, InstallReductions,
-            InstallFloatMatmul, InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
+      for (const auto install : {InstallArithmetic, InstallFunctions, InstallCasts,
+                                 InstallReductions, InstallFloatMatmul, InstallFixedPointMatmul,
+                                 InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
         install(id, target.kernels);
       }
     }

@@ -162,6 +162,8 @@ struct Kernels {
   Table<Combiner, 4, ByDType<LineKernel>> scan;
   Table<Extreme, 2, ByDType<LineKernel>> arg_reduce;
   ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
+  // For bf16. Gives false for a shape or for values that do not suit it.
+  bool (*fixed_point_matmul)(const MatmulArgs&) = nullptr;
   // Adds neighbours, and halves the count, `rounds` times over. There are at most kMaxPairs.
   void (*add_pairs)(const float* in, int64_t count, int rounds, float* out) = nullptr;
   void (*philox)(const PhiloxArgs&) = nullptr;
@@ -180,6 +182,7 @@ void InstallFunctions(int64_t target, Kernels& kernels);
 void InstallCasts(int64_t target, Kernels& kernels);
 void InstallReductions(int64_t target, Kernels& kernels);
 void InstallFloatMatmul(int64_t target, Kernels& kernels);
+void InstallFixedPointMatmul(int64_t target, Kernels& kernels);
 void InstallIntegerMatmul(int64_t target, Kernels& kernels);
 void InstallPhilox(int64_t target, Kernels& kernels);
 void InstallOrdering(int64_t target, Kernels& kernels);

@@ -1,0 +1,204 @@
+// Lines of bf16, as 16-bit integers in a unit of each line's own. With 8 significant bits, nearly
+// every element is a whole number of units. The others count as 0, and are listed as *leftovers*.
+#if defined(TRUETILE_FIXED_PANEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TRUETILE_FIXED_PANEL_INL_H_
+#undef TRUETILE_FIXED_PANEL_INL_H_
+#else
+#define TRUETILE_FIXED_PANEL_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <span>
+
+#include "interp/simd/matmul_rounding-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace truetile::interp::simd::HWY_NAMESPACE {
+#if HWY_TARGET == HWY_AVX2
+
+// Rows of x, or columns of y, side by side.
+class FixedPanel {
+ public:
+  static constexpr int64_t kLines = 16;
+  static constexpr int64_t kHalf = kLines / 2;  // a vector
+  // The products of this many steps of two lines add up to less than 2^31, in units.
+  static constexpr int64_t kSegment = 32;
+
+  // Two neighbouring elements of each line.
+  using Step = std::array<int32_t, kLines>;
+
+  // A *place* counts 16-bit elements from the start of the steps.
+  static constexpr uint32_t PlaceOf(uint32_t line, uint32_t k) {
+    return (((k / 2 * kLines) + line) * 2) + (k % 2);
+  }
+  static constexpr uint32_t LineAt(uint32_t place) { return place / 2 % kLines; }
+
+  // There are whole segments. One more step lets a reader start within the last.
+  FixedPanel(int64_t steps, Pool& pool)
+      : steps_(steps),
+        floats_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
+        integers_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
+        leftovers_(pool.Allocate((MostLeftovers() + kTakenBlindly) * 4)) {}
+
+  std::span<Step> floats() const { return {floats_.data<Step>(), static_cast<size_t>(steps_)}; }
+  const Step* integers() const { return integers_.data<Step>(); }
+  // Their places.
+  std::span<const uint32_t> leftovers() const { return {leftovers_.data<uint32_t>(), count_}; }
+  const std::array<double, kLines>& unit() const { return unit_; }
+  const Spreads<kLines>& spreads() const { return spreads_; }
+
+  float At(uint32_t place) const {
+    return std::bit_cast<float>(uint32_t{floats_.data<uint16_t>()[place]} << 16);
+  }
+
+  // Makes the rest from floats(). Gives false if there are too many leftovers, or for magnitudes
+  // whose squares f32 may not hold.
+  HWY_INLINE bool Split(Pool& pool) {
+    if (!Measure()) return false;
+    const Storage misfits = pool.Allocate(steps_ * 4);
+    Convert(misfits.data<uint32_t>());
+    return ListLeftovers(misfits.data<uint64_t>());
+  }
+
+ private:
+  using Floats = hn::Vec<F32>;
+  using Ints = hn::Vec<I32>;
+
+  static constexpr float kSmallest = 0x1p-60F;
+  static constexpr int64_t kTakenBlindly = 4;
+
+  // With more than one element in 16, a matmul in f64 is quicker.
+  int64_t MostLeftovers() const { return steps_ * 2 * kLines / 16; }
+
+  static HWY_INLINE Floats Earlier(Ints pairs) {
+    return hn::BitCast(F32(), hn::ShiftLeft<16>(pairs));
+  }
+
+  static HWY_INLINE Floats Later(Ints pairs) {
+    return hn::BitCast(F32(), hn::AndNot(hn::Set(I32(), 0xFFFF), pairs));
+  }
+
+  // The low 16 bits of each lane of both.
+  static HWY_INLINE Ints Pair(Floats earlier, Floats later) {
+    const hn::ScalableTag<int16_t> d;
+    const Ints high = hn::ShiftLeft<16>(hn::BitCast(I32(), later));
+    return hn::BitCast(I32(), hn::OddEven(hn::BitCast(d, high), hn::BitCast(d, earlier)));
+  }
+
+  // Each half of a segment gets a Euclidean length below 2^15 units. That bounds every element and,
+  // by Cauchy and Schwarz, the sums of products.
+  HWY_NOINLINE bool Measure() {
+    const F32 d;
+    const hn::ScalableTag<uint16_t> halves;
+    VectorArray<Floats, 2> longest;
+    VectorArray<Floats, 2> total;
+    // Twice the least magnitude, less one. Zero wraps to the top, and so is ignored.
+    VectorArray<hn::Vec<decltype(halves)>, 2> finest;
+    longest[0] = longest[1] = total[0] = total[1] = hn::Zero(d);
+    finest[0] = finest[1] = hn::Set(halves, UINT16_MAX);
+    for (auto rest = floats(); !rest.empty(); rest = rest.subspan(kSegment / 2)) {
+      VectorArray<Floats, 2> earlier;
+      VectorArray<Floats, 2> later;
+      earlier[0] = earlier[1] = later[0] = later[1] = hn::Zero(d);
+#pragma GCC unroll 2
+      for (const Step& step : rest.first<kSegment / 2>()) {
+        for (int v = 0; v < 2; ++v) {
+          const Ints pairs = hn::Load(I32(), &step[v * kHalf]);
+          earlier[v] = hn::MulAdd(Earlier(pairs), Earlier(pairs), earlier[v]);
+          later[v] = hn::MulAdd(Later(pairs), Later(pairs), later[v]);
+          const auto bits = hn::BitCast(halves, pairs);
+          finest[v] = hn::Min(finest[v], hn::Sub(hn::Add(bits, bits), hn::Set(halves, 1)));
+        }
+      }
+      for (int v = 0; v < 2; ++v) {
+        const Floats squares = hn::Add(earlier[v], later[v]);
+        longest[v] = hn::Max(longest[v], squares);
+        total[v] = hn::Add(total[v], squares);
+      }
+    }
+    std::array<float, kLines> size;
+    std::array<uint16_t, 2 * kLines> least;
+    for (int v = 0; v < 2; ++v) {
+      constexpr float kRoomForRounding = 1 + 0x1p-10F;
+      const Floats length = hn::Mul(hn::Sqrt(longest[v]), hn::Set(d, kRoomForRounding));
+      const Floats power_below = hn::And(length, hn::BitCast(d, hn::Set(I32(), 0x7F800000)));
+      const Floats unit = hn::Mul(power_below, hn::Set(d, 0x1p-14F));
+      hn::StoreU(hn::Max(unit, hn::Set(d, kSmallest)), d, &float_unit_[v * kHalf]);
+      hn::StoreU(hn::Sqrt(total[v]), d, &size[v * kHalf]);
+      hn::StoreU(finest[v], halves, &least[v * kLines]);
+    }
+    bool suits = true;
+    for (int64_t line = 0; line < kLines; ++line) {
+      const uint32_t bits = (std::min(least[2 * line], least[(2 * line) + 1]) + 1U) << 15;
+      suits &= std::isfinite(size[line]) && bits >= std::bit_cast<uint32_t>(kSmallest);
+      unit_[line] = float_unit_[line];
+      spreads_.Set(line, size[line], bits, 1U << 16);
+    }
+    return suits;
+  }
+
+  // Sets the bit of `misfits` at each leftover's place.
+  HWY_NOINLINE void Convert(uint32_t* HWY_RESTRICT misfits) const {
+    const F32 d;
+    const hn::ScalableTag<int16_t> halves;
+    // Adding this rounds to a whole number of units, and leaves it in the low bits.
+    VectorArray<Floats, 2> shifter;
+    for (int v = 0; v < 2; ++v)
+      shifter[v] = hn::Mul(hn::LoadU(d, &float_unit_[v * kHalf]), hn::Set(d, 0x1.8p23F));
+    Step* to = integers_.data<Step>();
+    for (const Step& step : floats()) {
+      const auto convert = [&](int v) HWY_ATTR {
+        const auto misfit = [&](Floats x) HWY_ATTR {
+          const auto differs = hn::Ne(hn::Sub(hn::Add(x, shifter[v]), shifter[v]), x);
+          return hn::BitCast(halves, hn::VecFromMask(d, differs));
+        };
+        const Ints pairs = hn::Load(I32(), &step[v * kHalf]);
+        const Floats earlier = Earlier(pairs);
+        const Floats later = Later(pairs);
+        const Ints left_over = hn::BitCast(I32(), hn::OddEven(misfit(later), misfit(earlier)));
+        const Ints whole = Pair(hn::Add(earlier, shifter[v]), hn::Add(later, shifter[v]));
+        hn::Store(hn::AndNot(left_over, whole), I32(), &(*to)[v * kHalf]);
+        return left_over.raw;
+      };
+      const auto first = convert(0);
+      const auto packed = _mm256_permute4x64_epi64(_mm256_packs_epi16(first, convert(1)), 0xD8);
+      *misfits++ = _mm256_movemask_epi8(packed);
+      ++to;
+    }
+  }
+
+  // A word has about one bit. Taking a few without asking spares branches that cannot be foreseen.
+  HWY_NOINLINE bool ListLeftovers(const uint64_t* misfits) {
+    uint32_t* const places = leftovers_.data<uint32_t>();
+    int64_t count = 0;
+    for (int64_t word = 0, words = steps_ / 2, most = MostLeftovers(); word < words; ++word) {
+      uint64_t bits = misfits[word];
+      uint32_t* next = places + count;
+      count += std::popcount(bits);
+      if (count > most) return false;
+      do {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kTakenBlindly; ++i, bits &= bits - 1)
+          *next++ = (word * 64) + _tzcnt_u64(bits);
+      } while (HWY_UNLIKELY(bits != 0));
+    }
+    count_ = count;
+    return true;
+  }
+
+  int64_t steps_;
+  Storage floats_;
+  Storage integers_;
+  Storage leftovers_;
+  size_t count_ = 0;
+  std::array<float, kLines> float_unit_{};
+  std::array<double, kLines> unit_{};
+  Spreads<kLines> spreads_{};
+};
+
+#endif
+}  // namespace truetile::interp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

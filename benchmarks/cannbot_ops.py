@@ -34,6 +34,7 @@ class Given(NamedTuple):
     indices: Any
     full: Any
     tail: Any
+    thirds: Any
     ub: Any
     narrow_ub: Any
 
@@ -80,7 +81,9 @@ OPS: dict[str, Callable[[Any, Given], Any]] = {
     "vstore_pack": lambda x, g: reg.vstore_pack(g.narrow_ub, 0, g.halves, g.full, pack_mode=PACK),
     "vgather": lambda x, g: reg.vgather(g.ub, g.indices, mask=g.full),
     "vscatter": lambda x, g: reg.vscatter(g.ub, x, g.indices, mask=g.full),
-    "vcompress": lambda x, g: reg.vcompress(x, mask=g.tail),
+    "vgather, tail mask": lambda x, g: reg.vgather(g.ub, g.indices, mask=g.tail),
+    "vcompress, tail mask": lambda x, g: reg.vcompress(x, mask=g.tail),
+    "vcompress, any mask": lambda x, g: reg.vcompress(x, mask=g.thirds),
 }
 
 
@@ -95,8 +98,10 @@ def repeated(values, narrow_values, out, op):
     with cb.vf(mode="simd"):
         full, (tail, _) = reg.full_mask(), reg.update_mask(LANES - 5)
         x = reg.vload(first, 0)
-        halves, indices = reg.vcast(x, narrow_ub.dtype, mask=full), reg.varange(0, cb.dtypes.uint32)
-        given = Given(x, reg.vneg(x, mask=full), halves, indices, full, tail, ub, narrow_ub)
+        halves, lanes = reg.vcast(x, narrow_ub.dtype, mask=full), reg.varange(0, cb.dtypes.uint32)
+        shuffled = reg.vbitwise_xor(lanes, reg.vdups(37, lanes.dtype), mask=full)
+        masks = full, tail, reg.create_mask("m3")
+        given = Given(x, reg.vneg(x, mask=full), halves, shuffled, *masks, ub, narrow_ub)
         for _ in range(ITERATIONS):
             for _ in cb.range_constexpr(OPS_IN_BODY):
                 x = carried(op(x, given), x)

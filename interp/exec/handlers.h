@@ -32,6 +32,8 @@ const Instr* ComputeTile(const Instr& instr, Task& task);
 const Instr* Load(const Instr& instr, Task& task);
 const Instr* Store(const Instr& instr, Task& task);
 const Instr* StoreScalar(const Instr& instr, Task& task);
+const Instr* Gather(const Instr& instr, Task& task);
+const Instr* Scatter(const Instr& instr, Task& task);
 const Instr* RunChain(const Instr& instr, Task& task);
 const Instr* Release(const Instr& instr, Task& task);
 const Instr* Jump(const Instr& instr, Task& task);

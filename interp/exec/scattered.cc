@@ -127,7 +127,7 @@ Plane Spread(DType dtype, const Dims& shape, const Offsets& offsets, const Plane
   return plane;
 }
 
-Tile Gather(const Access& read, const Dims& shape, const Plane& mask, Pool& pool) {
+Tile Gathered(const Access& read, const Dims& shape, const Plane& mask, Pool& pool) {
   const Buffer& buffer = *read.buffer;
   const std::byte* const data = buffer.elements().data;
   const DType dtype = buffer.elements().dtype;
@@ -158,7 +158,7 @@ const Instr* LoadGather(const Instr& instr, Task& task) {
   const ReadPermit permit =
       AskToRead(instr, task, selection.count(), [&]() -> const Access& { return read; });
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
-  PadWithUndefined(instr, task, task.tile(instr.out) = Gather(read, valid, mask, task.pool()));
+  PadWithUndefined(instr, task, task.tile(instr.out) = Gathered(read, valid, mask, task.pool()));
   return task.Done(instr);
 }
 
@@ -208,7 +208,7 @@ const Instr* Atomic(const Instr& instr, Task& task) {
   Exchange exchange;
   if (access.update == Update::kKeep) {
     access.kind = AccessKind::kAtomicRead;
-    exchange.old = Gather(access, shape, {}, task.pool());
+    exchange.old = Gathered(access, shape, {}, task.pool());
     if (shape.Count() > 0) task.port().Read(access);
   } else {
     if (!instr.operands[3].empty()) exchange.expected = task.tile(instr.operands[3][0].reg);
@@ -226,10 +226,13 @@ const Instr* Atomic(const Instr& instr, Task& task) {
 
 }  // namespace
 
+const Instr* Gather(const Instr& instr, Task& task) { return InOrder<LoadGather>(instr, task); }
+const Instr* Scatter(const Instr& instr, Task& task) { return InOrder<StoreScatter>(instr, task); }
+
 Handler ForScattered(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
-  if (name == "load.gather") return InOrder<LoadGather>;
-  if (name == "store.scatter") return InOrder<StoreScatter>;
+  if (name == "load.gather") return Gather;
+  if (name == "store.scatter") return Scatter;
   if (name == "atomic") return InOrder<Atomic>;
   return nullptr;
 }

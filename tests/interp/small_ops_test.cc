@@ -156,6 +156,44 @@ TEST(OwnBuffers, EqualTheReference) {
   }
 }
 
+// Now and then a position is outside, or repeats, or its cell is unwritten.
+TEST(OwnBuffers, GathersAndScattersEqualTheReference) {
+  constexpr int64_t kCells = 300;
+  for (uint64_t seed = 0; seed < 400; ++seed) {
+    Random random(seed);
+    const DType dtype = random.Pick({DType::kU8, DType::kBF16, DType::kF32, DType::kIndex});
+    const DType counter = random.Pick({DType::kU8, DType::kI8, DType::kU16, DType::kIndex});
+    const Dims shape{random.Pick({1, 9, 64, 120, 257})};
+    const Dims written{random.OneIn(6) ? kCells - 20 : kCells};
+    const auto positions = [&] {
+      const int64_t first = random.Below(kCells);
+      const int64_t places = ByteSize(counter) == 1 ? 127 : kCells;
+      Array spread = Array::Of(
+          counter, shape, [&](const Dims& at) -> Bits { return (first + (7 * at[0])) % places; });
+      if (random.OneIn(5)) {
+        spread.SetFlat(shape[0] - 1, random.Pick({spread.Flat(0), AllOnes(counter), Bits{kCells}}) &
+                                         AllOnes(counter));
+      }
+      return spread;
+    };
+    const auto valid = [&] { return Dims{random.OneIn(5) ? random.Below(shape[0]) : shape[0]}; };
+    Draft draft;
+    draft.Line("launch 1 { (%block: index)");
+    draft.Line("%own = alloc [", kCells, "] dtype=", Info(dtype).name);
+    draft.Line("store %own, ", Load(draft, RandomArray(random, dtype, written)), ", [0], ",
+               written);
+    const std::string mask =
+        random.OneIn(2) ? ", " + Load(draft, RandomArray(random, DType::kBool, shape)) : "";
+    const std::string gathered =
+        draft.Let("load.gather %own, [", Load(draft, positions()), "], ", valid(), mask);
+    draft.Line("store.scatter %own, ", gathered, ", [", Load(draft, positions()), "], ", valid(),
+               " update=", random.Pick({"unique", "replace"}));
+    Store(draft, draft.Let("load %own, [0], ", written, " shape=", written), dtype, written);
+    draft.Line("}");
+    ASSERT_TRUE(EveryTargetGives(draft, RunReference(draft))) << seed;
+  }
+}
+
 // Equal keys keep their order, so the indices show whether anything has moved.
 TEST(Sorting, ALineThatIsInOrderButForOneKey) {
   constexpr int64_t kCount = 32;

@@ -184,6 +184,7 @@ REGISTERS = {
     "vpack(u, uint16, part='highest')": np.roll(padded(U.astype(np.uint16)), 64),
     "vunpack(vreinterpret(b, int8), int16, part='upper')": OCTETS.view("i1")[128:].astype("i2"),
     "vcompress(x, mask=m)": padded(X[THIRDS]),
+    "vcompress(x, mask=update_mask(5)[0])": padded(X[:5]),
     "vsqueeze(m, int32)": np.int32(np.cumsum(THIRDS) - THIRDS),
     "vreinterpret(x, uint32)": X.view(np.uint32),
     "vreinterpret_lanes(x, uint8)": X.view(np.uint8),

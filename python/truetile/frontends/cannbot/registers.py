@@ -110,10 +110,14 @@ class Mask(Symbolic):
         own = flags.shape[0]
         return flags.every_nth(own // lanes) if own >= lanes else spaced(flags, lanes // own)
 
+    def drops(self, lanes: int) -> bool:
+        """Whether any of that many lanes may be off."""
+        return not is_just(self.leading(lanes), lanes)
+
     def keep(self, values: Tile, otherwise: Any = None) -> Tile:
         """The lanes that are off become 0, or take another value."""
         (lanes,) = values.shape
-        if is_just(self.leading(lanes), lanes):
+        if not self.drops(lanes):
             return values
         return self.over(lanes).select(
             values, zeros(values.kind, lanes) if otherwise is None else otherwise

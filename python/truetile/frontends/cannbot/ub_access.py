@@ -8,7 +8,15 @@ from truetile.frontends.cannbot.control import Cell, require, when
 from truetile.frontends.cannbot.elements import Elements
 from truetile.frontends.cannbot.memory import Allocation
 from truetile.frontends.cannbot.registers import Mask, picked, selected_first
-from truetile.frontends.cannbot.scalars import Extent, extent, index, known, least, steps_of
+from truetile.frontends.cannbot.scalars import (
+    Extent,
+    extent,
+    index,
+    is_just,
+    known,
+    least,
+    steps_of,
+)
 from truetile.frontends.cannbot.tensors import as_tensor
 from truetile.frontends.cannbot.tiles import Tile
 from truetile.frontends.cannbot.vocabulary import BLOCK_BYTES, MemLoc, size_of
@@ -139,10 +147,14 @@ class Address:
             flags = flags and tiles.interleave([flags] * ratio)
             _store(stamps, self.at * ratio, now, flags, None if flags else count * ratio)
 
-    def gather(self, offsets: Tile, flags: Tile) -> Tile:
-        positions = offsets.cast("index").apply("add", self.at)
+    def _positions(self, offsets: Tile) -> Tile:
+        return offsets if is_just(self.at, 0) else offsets.cast("index").apply("add", self.at)
+
+    def gather(self, offsets: Tile, flags: Tile | None) -> Tile:
+        positions = self._positions(offsets)
         if watched := self._stamps("loads"):
-            self._require_ordered(watched[0].gather(positions.apply("mul", watched[1]), flags))
+            stamps, ratio = watched
+            self._require_ordered(stamps.gather(positions.cast("index").apply("mul", ratio), flags))
         return self._memory.gather(positions, flags)
 
     def scatter(self, offsets: Tile, values: Tile, mask: Mask) -> None:
@@ -151,9 +163,9 @@ class Address:
         if count is None:
             order, count = selected_first(mask.over(lanes))
             offsets, values = picked(offsets, order), picked(values, order)
-        positions = offsets.cast("index").apply("add", self.at)
+        positions = self._positions(offsets)
         self._note_store()
         self._memory.scatter(positions, values, count, "unique")
         if watched := self._stamps("stores"):
             now = tiles.full(_epoch().get(), "i32", values.shape)
-            watched[0].scatter(positions.apply("mul", watched[1]), now, count)
+            watched[0].scatter(positions.cast("index").apply("mul", watched[1]), now, count)

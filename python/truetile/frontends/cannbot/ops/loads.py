@@ -159,7 +159,9 @@ def vgather(tensor: Any, index: Any, *, mask: Any) -> Register:
     source, offsets = Address(tensor, 0), as_register(index, ("u16", "u32")).lanes()
     if size_of(offsets.kind) // size_of(source.kind) not in (1, 2):
         raise Invalid(f"{index!r} cannot index {tensor!r}")
-    return Register(source.gather(offsets, as_mask(mask).over(offsets.shape[0])))
+    (lanes,) = offsets.shape
+    flags = mask.over(lanes) if as_mask(mask).drops(lanes) else None
+    return Register(source.gather(offsets, flags))
 
 
 @register_op

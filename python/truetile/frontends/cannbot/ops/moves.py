@@ -140,8 +140,10 @@ def vunpack(src: Any, dtype: Any, *, part: str = "lower") -> Register:
 @register_op
 def vcompress(src: Any, *, mask: Any) -> Register:
     values = as_register(src).lanes()
-    order, _ = selected_first(as_mask(mask).over(values.shape[0]))
-    return Register(picked(mask.keep(values), order))
+    kept, (lanes,) = as_mask(mask).keep(values), values.shape
+    if mask.leading(lanes) is not None:
+        return Register(kept)
+    return Register(picked(kept, selected_first(mask.over(lanes))[0]))
 
 
 @register_op

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
+_DTYPES_BY_NAME = {dtype.name: dtype for dtype in dtypes.FROM_NUMPY}
+
 
 def is_torch_tensor(value: object) -> bool:
     # Only a caller who has imported torch can hold one.
@@ -68,8 +70,7 @@ def _from_torch(tensor: "torch.Tensor") -> Array:
         raise InputError(
             f"a plain CPU tensor is needed, not a {tensor.layout} one on {tensor.device}"
         )
-    name = "uint8" if is_packed(tensor) else _torch_name(tensor)
-    dtype = next((dtype for dtype in dtypes.FROM_NUMPY if dtype.name == name), None)
+    dtype = _DTYPES_BY_NAME.get("uint8" if is_packed(tensor) else _torch_name(tensor))
     # torch's int4 and uint4 are only names, with no defined storage.
     if dtype is None or dtypes.FROM_NUMPY[dtype] in dtypes.NIBBLES:
         raise InputError(f"the dtype {tensor.dtype} is not one that kernels use")

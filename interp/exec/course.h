@@ -15,6 +15,16 @@ namespace truetile::interp {
 // For each routine, whether its blocks have been seen to read what others of them write.
 using Dependences = std::unordered_map<const Routine*, std::atomic<bool>>;
 
+// A *series* is consecutive launches of one block, each of which reads blank scratch that only
+// those before it have used. A thread that runs them ahead may *preview* each, by making its stores
+// early, so that the next can start. It blanks the scratch again before their turns.
+struct SeriesRole {
+  bool is_first = true;
+  bool may_preview = false;
+  int64_t earliest_turn = 0;    // if those before it have been previewed
+  std::vector<Buffer*> blanks;  // that it is the first to write
+};
+
 // One launch.
 struct Leg {
   const Launch& launch;
@@ -22,11 +32,11 @@ struct Leg {
   int64_t first;
   int64_t earliest_turn = 0;   // by which the earlier launches have written all that it reads
   std::vector<Guard*> guards;  // of the buffers that it may write
+  SeriesRole series;
 
   int64_t end() const { return first + launch.blocks; }
-  int64_t EarliestTurn(int64_t number) const {
-    return launch.body->is_serial || has_dependent_blocks ? number : earliest_turn;
-  }
+  bool RunsInTurn() const { return launch.body->is_serial || has_dependent_blocks; }
+  int64_t EarliestTurn(int64_t number) const { return RunsInTurn() ? number : earliest_turn; }
 };
 
 class Course {

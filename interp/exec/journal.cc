@@ -96,6 +96,15 @@ void Journal::Replay(Port& port) {
   if (thrown_) std::rethrow_exception(thrown_);
 }
 
+bool Journal::Preview() const {
+  if (thrown_) return false;
+  for (const Event& event : events_) {
+    const auto* const access = std::get_if<Access>(&event);
+    if (access != nullptr && Modifies(access->kind)) access->Apply();
+  }
+  return true;
+}
+
 void Journal::Clear() {
   events_.clear();
   written_.clear();

@@ -88,19 +88,35 @@ bool Relay::Take(Agenda& agenda, int64_t turn) {
 void Relay::Start(Lane& lane, Agenda& agenda, int64_t turn) {
   const int64_t number = agenda.share.next++;
   const Leg& leg = course_.LegOf(number);
-  if (leg.EarliestTurn(number) > turn) {
+  const bool is_early = leg.EarliestTurn(number) > turn;
+  if (is_early && !PreviewFor(lane, leg, turn)) {
     agenda.share.next = std::min(leg.end(), agenda.share.end);
     agenda.postponed.push_back({number, agenda.share.next});
     return;
   }
   const int64_t work_before = lane.worker.work();
-  number == turn ? RunInTurn(lane, number) : RunAhead(lane, leg, number);
+  number == turn ? RunInTurn(lane, number) : RunAhead(lane, leg, number, is_early);
   agenda.last_body = leg.launch.body;
   agenda.last_work = lane.worker.work() - work_before;
 }
 
-void Relay::RunAhead(Lane& lane, const Leg& leg, int64_t number) {
-  Attempt& attempt = lane.waiting.emplace_back(Attempt{.number = number});
+bool Relay::PreviewFor(Lane& lane, const Leg& leg, int64_t turn) const {
+  if (leg.series.is_first || leg.RunsInTurn() || leg.series.earliest_turn > turn ||
+      lane.waiting.empty()) {
+    return false;
+  }
+  Attempt& last = lane.waiting.back();
+  const SeriesRole& role = course_.LegOf(last.number).series;
+  if (last.number != leg.first - 1 || last.unfinished || !role.may_preview ||
+      !(role.is_first || last.follows_preview)) {
+    return false;
+  }
+  return last.is_previewed = last.journal.Preview();
+}
+
+void Relay::RunAhead(Lane& lane, const Leg& leg, int64_t number, bool follows_preview) {
+  Attempt& attempt =
+      lane.waiting.emplace_back(Attempt{.number = number, .follows_preview = follows_preview});
   if (!lane.spare_journals.empty()) {
     attempt.journal = std::move(lane.spare_journals.back());
     lane.spare_journals.pop_back();
@@ -144,7 +160,9 @@ void Relay::Commit(Lane& lane) {
     course_.LegOf(attempt.number).has_dependent_blocks = true;
     RunInTurn(lane, attempt.number);
   } else {
-    BeginTurn(attempt.number);
+    const Leg& leg = BeginTurn(attempt.number);
+    // The rest of the series follows at once, so no task sees what is undone here.
+    if (attempt.is_previewed) std::ranges::for_each(leg.series.blanks, &Buffer::Blank);
     attempt.journal.Replay(*this);
     if (attempt.unfinished) attempt.unfinished->Resume(*this);
     EndTurn(attempt.number);

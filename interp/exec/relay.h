@@ -20,6 +20,8 @@ struct Attempt {
   Journal journal;
   std::unique_ptr<Task> unfinished;
   bool can_go_on = false;
+  bool follows_preview = false;
+  bool is_previewed = false;
 };
 
 // What one thread has. Its storage never passes to another.
@@ -70,7 +72,9 @@ class Relay final : private Port {
   bool Step(Lane& lane, Agenda& agenda);
   bool Take(Agenda& agenda, int64_t turn);
   void Start(Lane& lane, Agenda& agenda, int64_t turn);
-  void RunAhead(Lane& lane, const Leg& leg, int64_t number);
+  // Previews the block before the leg, if that lets the leg start now.
+  bool PreviewFor(Lane& lane, const Leg& leg, int64_t turn) const;
+  void RunAhead(Lane& lane, const Leg& leg, int64_t number, bool follows_preview);
   void GoOn(Lane& lane, Attempt& attempt, Task& task);
   void RunInTurn(Lane& lane, int64_t number);
   void Commit(Lane& lane);

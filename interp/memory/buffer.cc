@@ -32,6 +32,12 @@ Buffer::Buffer(std::string name, DType dtype, const Dims& shape, Origin unwritte
   if (size() <= kLargestWithHugePages) AskForHugePages(owned_.get(), size());
 }
 
+void Buffer::Blank() {
+  std::fill_n(elements_.data, size(), std::byte{0});
+  written_ = NewSet();
+  taint_ = {};
+}
+
 void Buffer::MarkWritten(const Strip& strip) {
   if (unwritten_ != kDefined || is_output()) written_.Add(strip);
   if (taint_.runs().empty()) return;

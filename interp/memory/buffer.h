@@ -49,6 +49,11 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   void MarkWritten(const Strip& strip);
   void MarkUndefined(int64_t begin, const Taint::Run& run) { taint_.Set(begin, run); }
 
+  // Whether it is scratch of one rank, without a fill, that nothing has written.
+  bool IsBlank() const { return unwritten_ != kDefined && !is_shared_ && written_.empty(); }
+  // For one that was blank.
+  void Blank();
+
   bool IsAllDefined() const {
     return (unwritten_ == kDefined || written_.full()) && taint_.runs().empty();
   }

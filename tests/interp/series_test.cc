@@ -87,5 +87,78 @@ TEST(Schedule, LaunchesOfSeveralRoutinesSeeWhatEarlierOnesWrote) {
   for (uint64_t seed = 0; seed < 150; ++seed) ASSERT_TRUE(Series(seed).MatchesTheModel()) << seed;
 }
 
+// Each trip passes rows through scratch of its own, so a thread can run a whole trip ahead. Some
+// read rows that nothing wrote, race, or fault.
+Draft SeriesInScratch(uint64_t seed) {
+  Random random(seed);
+  const bool is_sloppy = random.OneIn(2);
+  const Dims row{1, kColumns};
+  Draft draft;
+  draft.Parameter("in", RandomArray(random, DType::kU32, {kRows, kColumns}));
+  draft.Parameter("inout", RandomArray(random, DType::kU32, row));
+  draft.Line("for 0, ", kRows + (is_sloppy ? random.Below(2) : 0), ", 1 { (%trip: index)");
+  const std::string total = "%p1, [0, 0]";
+  std::vector<std::string> written{total, "%p0, [%trip, 0]"};
+  std::vector<std::string> rows;
+  for (int i = 0; i < 3; ++i) {
+    const std::string scratch = draft.Let("alloc [2, ", kColumns, "] dtype=u32");
+    for (const char* const at : {", [0, 0]", ", [1, 0]"}) rows.push_back(scratch + at);
+  }
+  const std::string_view edges = is_sloppy && random.OneIn(2) ? "named" : "all";
+  for (int64_t left = random.Between(2, 7); left >= 0; --left) {
+    const std::string to = left == 0 || random.OneIn(8) ? total : random.Pick(rows);
+    const std::string from = is_sloppy && random.OneIn(3) ? random.Pick(rows)
+                             : random.OneIn(3)            ? random.Pick(written)
+                                                          : written.back();
+    const bool accumulates =
+        to == total || (std::ranges::count(written, to) > 0 && random.OneIn(2));
+    draft.Line("for 0, ", random.OneIn(8) ? 2 : 1, ", 1 { (", draft.NewName(), ": index)");
+    draft.Line("launch 1 edges=", edges, " { (", draft.NewName(), ": index)");
+    // It takes long enough for another thread to get ahead.
+    draft.Line("for 0, ", random.Pick({1, 3000}), ", 1 { (", draft.NewName(), ": index) }");
+    const std::string x = draft.Let("load ", from, ", ", row, " shape=", row);
+    const std::string step = draft.Let("broadcast u32(", random.Below(2), ") shape=", row);
+    const std::string other =
+        random.OneIn(4) ? draft.Let("load ", random.Pick(written), ", ", row, " shape=", row)
+                        : step;
+    const size_t comma = to.find(',');
+    draft.Line("store ", to.substr(0, comma), ", ", draft.Let("add ", x, ", ", other),
+               to.substr(comma), ", ", row, accumulates ? " update=add" : "", " } }");
+    written.push_back(to);
+  }
+  draft.Line("}");
+  return draft;
+}
+
+TEST(Schedule, SeriesInScratchOfTheirOwnEqualTheReference) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const Draft draft = SeriesInScratch(seed);
+    ASSERT_TRUE(EveryTargetGives(draft, RunReference(draft))) << seed;
+  }
+}
+
+// A store that only repeats the bits in memory is a lesser race, so none may be there early.
+TEST(Schedule, ARaceLateInASeriesSeesScratchAsItWas) {
+  for (int64_t late = 6; late < kRows; ++late) {
+    Draft draft;
+    draft.Line("for 0, ", kRows, ", 1 { (%trip: index)");
+    draft.Line("%scratch = alloc [3] dtype=index");
+    const auto launch = [&](const std::string& read, int written) {
+      draft.Line("launch 1 edges=named { (", draft.NewName(), ": index)");
+      draft.Line("for 0, 20000, 1 { (", draft.NewName(), ": index) }");
+      draft.Let("load.scalar %scratch, [", read, ']');
+      return draft.Line("store.scalar %scratch, 7, [", written, "] }");
+    };
+    launch(draft.Let("div.floor %trip, ", late), 0);
+    const int line = launch("0", 1);
+    launch("1", 2);
+    draft.Line("}");
+    const Outcome reference = RunReference(draft);
+    ASSERT_EQ(
+        std::ranges::count(reference.findings, Brief(codes::kRace, Severity::kError, line, 0)), 1);
+    EXPECT_TRUE(EveryTargetGives(draft, reference));
+  }
+}
+
 }  // namespace
 }  // namespace truetile::test

@@ -9,7 +9,9 @@ Outcome RunOnce(const interp::Program& program, const Draft& draft,
                 const interp::RunOptions& options) {
   Outcome outcome{draft.arguments()};
   const interp::RunResult result = interp::Run(program, AsArguments(outcome.arguments), options);
-  const auto line = [&](LocationId id) { return program.kernel().locations[id].line; };
+  const auto line = [&](LocationId id) {
+    return id == kNoLocation ? 0 : program.kernel().locations[id].line;
+  };
   for (const Finding& finding : result.findings) {
     outcome.findings.push_back(
         Brief(finding.code, finding.severity, line(finding.location), finding.block));

@@ -11,7 +11,12 @@ Note Declaration(const Buffer& buffer) {
 void Mark(const Buffer& buffer, int64_t begin, int64_t end, Mask& mask) {
   const int64_t size = ByteSize(buffer.elements().dtype);
   mask.resize(((buffer.size() / size) + 7) / 8);
-  for (int64_t i = begin / size; i < end / size; ++i) mask[i >> 3] |= 1U << (i & 7);
+  int64_t first = begin / size;
+  int64_t stop = end / size;
+  const auto set = [&](int64_t i) { mask[i / 8] |= 1U << (i % 8); };
+  while (first < stop && first % 8 != 0) set(first++);
+  while (first < stop && stop % 8 != 0) set(--stop);
+  std::fill(mask.begin() + (first / 8), mask.begin() + (stop / 8), 0xFF);
 }
 
 }  // namespace

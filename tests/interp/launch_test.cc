@@ -15,6 +15,22 @@ std::string ErrorAt(std::string_view code, int line, int64_t block = -1) {
   return Brief(code, Severity::kError, line, block);
 }
 
+TEST(Outputs, TheMaskHasABitForEachUnwrittenElement) {
+  constexpr int64_t kCount = 27;
+  for (int64_t first = 0; first < kCount; ++first) {
+    for (int64_t count = 1; count < kCount && first + count <= kCount; ++count) {
+      Draft draft;
+      const Dims shape{count};
+      draft.Line("store ", draft.Parameter("out", Array(DType::kI16, {kCount})), ", ",
+                 draft.Let("broadcast i16(1) shape=", shape), ", [", first, "], ", shape);
+      std::vector<uint8_t> mask((kCount + 7) / 8);
+      for (int64_t i = 0; i < kCount; ++i)
+        mask[i / 8] |= i < first || i >= first + count ? 1 << (i % 8) : 0;
+      ASSERT_TRUE(RunReference(draft).details.ends_with(testing::PrintToString(mask)));
+    }
+  }
+}
+
 TEST(Launch, FloatAtomicsRoundInTheOrderOfTheBlocks) {
   constexpr int64_t kBlocks = 1000;
   constexpr int64_t kWidth = 19;

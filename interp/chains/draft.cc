@@ -76,15 +76,16 @@ Window ChainDraft::Map(Step step, std::span<const Window> operands) {
       step.in[i] = step.args.in[i].repeats ? operands[i].place : Dense(operands[i]).place;
     }
   }
-  const Window result = New(step.to, operands[0].shape);
-  step.out = result.place;
-  chain_.steps.push_back(step);
-  return result;
+  return Compute(step, operands[0].shape);
 }
 
 Window ChainDraft::Reduce(Step step, const Window& x, const Dims& shape) {
   step.in[0] = Dense(x).place;
   step.args = {.rows = shape.Count(), .columns = x.shape.back()};
+  return Compute(step, shape);
+}
+
+Window ChainDraft::Compute(Step step, const Dims& shape) {
   const Window result = New(step.to, shape);
   step.out = result.place;
   chain_.steps.push_back(step);

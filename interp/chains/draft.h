@@ -43,6 +43,7 @@ class ChainDraft {
   };
 
   Window New(DType dtype, const Dims& shape);
+  Window Compute(Step step, const Dims& shape);
   void Copy(const Window& to, const Window& from);
   // A tree of sums is one step, unless something else needs the sums within it.
   void JoinRoundsOfPairs();

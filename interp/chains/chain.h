@@ -50,7 +50,8 @@ struct Step {
   simd::MapOp map_op{};
   Combiner combiner{};
   Extreme extreme{};
-  int rounds = 1;  // of AddPairs
+  int rounds = 1;       // of AddPairs
+  uint32_t extent = 0;  // of the result of Scatter
   // These lack their addresses. A copy has a sheet, and every other step has its extents in `args`.
   simd::MapArgs args;
   Sheet<2> sheet;
@@ -64,9 +65,12 @@ bool Cast(const Step& step, const Workspace& space);
 // Adds the even elements of one input to its odd ones, and so on for each round.
 bool AddPairs(const Step& step, const Workspace& space);
 bool Reduce(const Step& step, const Workspace& space);
+bool Scan(const Step& step, const Workspace& space);
 bool ArgReduce(const Step& step, const Workspace& space);
 bool CopyRun(const Step& step, const Workspace& space);
 bool Copy(const Step& step, const Workspace& space);
+// Of one line, with positions of 32 bits.
+bool Scatter(const Step& step, const Workspace& space);
 bool Interleave(const Step& step, const Workspace& space);
 
 }  // namespace steps

@@ -79,10 +79,22 @@ Window ChainDraft::Map(Step step, std::span<const Window> operands) {
   return Compute(step, operands[0].shape);
 }
 
-Window ChainDraft::Reduce(Step step, const Window& x, const Dims& shape) {
+Window ChainDraft::Fold(Step step, const Window& x, const Dims& shape) {
   step.in[0] = Dense(x).place;
-  step.args = {.rows = shape.Count(), .columns = x.shape.back()};
+  step.args = {.rows = x.shape.Count() / x.shape.back(), .columns = x.shape.back()};
   return Compute(step, shape);
+}
+
+Window ChainDraft::Scatter(const Window& x, const Window& positions, const Window& values) {
+  const Window result = New(x.dtype, x.shape);
+  Copy(result, x);
+  chain_.steps.push_back({.run = steps::Scatter,
+                          .out = result.place,
+                          .in = {Dense(positions).place, Dense(values).place},
+                          .to = x.dtype,
+                          .extent = static_cast<uint32_t>(x.shape[0]),
+                          .args = {.columns = values.shape[0]}});
+  return result;
 }
 
 Window ChainDraft::Compute(Step step, const Dims& shape) {

@@ -81,9 +81,12 @@ class Planner {
   }
 
   static ValueList DataOf(const Instr& instr) {
-    if (instr.shortcut.compute != compute::Elementwise) return instr.op->operands[0];
+    const auto& operands = instr.op->operands;
+    if (instr.shortcut.compute == compute::Scatter)
+      return {operands[0][0], operands[1][0], operands[2][0]};
+    if (instr.shortcut.compute != compute::Elementwise) return operands[0];
     ValueList values;
-    for (const ValueList& operand : instr.op->operands) values.push_back(operand[0]);
+    for (const ValueList& operand : operands) values.push_back(operand[0]);
     return values;
   }
 
@@ -93,10 +96,27 @@ class Planner {
            Literals(instr.op->operands[1]) == Dims{shape.back()};
   }
 
-  // Whether one call of a kernel computes it.
+  static bool ScansRowsPlainly(const Instr& instr) {
+    return instr.op->get("axis") == instr.shape.rank() - 1 && !instr.op->get<bool>("exclusive") &&
+           !instr.op->get<bool>("reverse");
+  }
+
+  bool ScattersWholeLine(const Instr& instr) const {
+    const Type& positions = kernel_.type(instr.op->operands[1][0]);
+    return instr.update == Update::kReplace && instr.shape.rank() == 1 &&
+           ByteSize(positions.dtype) == 4 && positions.shape.IsStatic() && positions.shape[0] > 0 &&
+           Literals(instr.op->operands[3]) == positions.shape;
+  }
+
+  // Whether one step computes it.
   bool HasKernel(const Instr& instr) const {
     if (kernels_ == nullptr) return false;
     const auto compute = instr.shortcut.compute;
+    if (compute == compute::Scatter) return ScattersWholeLine(instr);
+    if (compute == compute::Scan) {
+      return kernels_->scan[instr.op->get<Combiner>("by")][instr.results[0].dtype] != nullptr &&
+             ScansRowsPlainly(instr);
+    }
     if (compute != compute::Reduce && compute != compute::ArgReduce) {
       return instr.OneRowKernel(*kernels_) != nullptr;
     }
@@ -160,16 +180,17 @@ class Planner {
     if (compute == compute::Concat) {
       return draft_.Concat(operands, instr.op->get("axis"), instr.shape);
     }
+    if (compute == compute::Scatter) return draft_.Scatter(operands[0], operands[1], operands[2]);
     Step step{.from = operands.back().dtype, .to = instr.results[0].dtype};
-    if (compute == compute::Reduce) {
-      step.run = steps::Reduce;
+    if (compute == compute::Reduce || compute == compute::Scan) {
+      step.run = compute == compute::Reduce ? steps::Reduce : steps::Scan;
       step.combiner = instr.op->get<Combiner>("by");
-      return draft_.Reduce(step, operands[0], instr.shape);
+      return draft_.Fold(step, operands[0], instr.shape);
     }
     if (compute == compute::ArgReduce) {
       step.run = steps::ArgReduce;
       step.extreme = instr.op->get<Extreme>("by");
-      return draft_.Reduce(step, operands[0], instr.shape);
+      return draft_.Fold(step, operands[0], instr.shape);
     }
     constexpr std::array kByArity{steps::Map<1>, steps::Map<2>, steps::Map<3>};
     step.run = compute == compute::Cast ? steps::Cast : kByArity[operands.size() - 1];

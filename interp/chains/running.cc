@@ -22,6 +22,18 @@ bool CallOnLines(simd::LineKernel kernel, const Step& step, const Workspace& spa
   return true;
 }
 
+// Gives how many it stored before a position outside.
+template <class Word>
+int64_t ScatterWords(Word* out, uint32_t extent, const uint32_t* positions, const Word* values,
+                     int64_t count) {
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < count; ++i) {
+    if (positions[i] >= extent) return i;
+    out[positions[i]] = values[i];
+  }
+  return count;
+}
+
 bool HasStrides(const TensorRef& x, const Dims& strides) {
   for (int axis = 0; axis < strides.rank(); ++axis) {
     if (x.strides[axis] != strides[axis] && x.shape[axis] != 1) return false;
@@ -100,6 +112,10 @@ bool Reduce(const Step& step, const Workspace& space) {
   return CallOnLines(space.kernels.reduce[step.combiner][step.from], step, space);
 }
 
+bool Scan(const Step& step, const Workspace& space) {
+  return CallOnLines(space.kernels.scan[step.combiner][step.from], step, space);
+}
+
 bool ArgReduce(const Step& step, const Workspace& space) {
   return CallOnLines(space.kernels.arg_reduce[step.extreme][step.from], step, space);
 }
@@ -115,6 +131,16 @@ bool Copy(const Step& step, const Workspace& space) {
   sheet.of[1].data = space.At(step.in[0]);
   CopySheet(ByteSize(step.to), sheet);
   return true;
+}
+
+bool Scatter(const Step& step, const Workspace& space) {
+  const uint32_t* const positions = space.At<uint32_t>(step.in[0]);
+  int64_t done = 0;
+  WithWord(ByteSize(step.to), [&]<class Word>(Word /*unused*/) {
+    done = ScatterWords(space.At<Word>(step.out), step.extent, positions,
+                        space.At<Word>(step.in[1]), step.args.columns);
+  });
+  return done == step.args.columns;
 }
 
 bool Interleave(const Step& step, const Workspace& space) {

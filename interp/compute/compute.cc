@@ -89,6 +89,7 @@ Shortcut FindShortcut(const Op& op) {
       {"transpose", {compute::Transpose}},
       {"concat", {compute::Concat}},
       {"gather", {compute::Gather}},
+      {"scatter", {compute::Scatter}},
       {"random", {compute::Random}},
       {"reduce", {compute::Reduce}},
       {"scan", {compute::Scan}},

@@ -53,6 +53,7 @@ bool Reshape(const TileCall& call);
 bool Transpose(const TileCall& call);
 bool Concat(const TileCall& call);
 bool Gather(const TileCall& call);
+bool Scatter(const TileCall& call);
 bool Random(const TileCall& call);
 bool RandomBits(const TileCall& call);
 bool Histogram(const TileCall& call);

@@ -4,21 +4,44 @@
 #include "interp/compute/compute.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/sheets.h"
+#include "semantics/numbers/arithmetic.h"
 
 namespace truetile::interp::compute {
 namespace {
 
-template <class Word, class Position>
-bool GatherSheet(const Sheet<3> sheet, int64_t extent, int64_t stride) {
-  const auto [out, x, positions] = sheet.of;
+template <bool Scatters, class Word, class Position>
+bool MoveSheet(const Sheet<3> sheet, int64_t extent, int64_t stride) {
+  const auto [in_order, lines, positions] = sheet.of;
   for (int64_t row = 0; row < sheet.rows; ++row) {
     for (int64_t i = 0; i < sheet.columns; ++i) {
       const int64_t position = *positions.At<Position>(row, i);
       if (position < 0 || position >= extent) return false;
-      *out.At<Word>(row, i) = *reinterpret_cast<const Word*>(x.At(row, i) + (position * stride));
+      Word& selected = *reinterpret_cast<Word*>(lines.At(row, i) + (position * stride));
+      if constexpr (Scatters) {
+        selected = *in_order.At<Word>(row, i);
+      } else {
+        *in_order.At<Word>(row, i) = selected;
+      }
     }
   }
   return true;
+}
+
+// Copies between each element of `in_order` and the one that its position selects from x.
+template <bool Scatters>
+bool MoveByPositions(const TensorRef& in_order, const TensorRef& x, const TensorRef& positions,
+                     int64_t axis) {
+  if (ByteSize(positions.dtype) < 4) return false;
+  const TensorRef line_starts{x.data, x.dtype, in_order.shape, x.strides.With(axis, 0)};
+  bool in_range = true;
+  WithWord(ByteSize(x.dtype), [&]<class Word>(Word /*unused*/) {
+    const auto move = ByteSize(positions.dtype) == 4 ? MoveSheet<Scatters, Word, uint32_t>
+                                                     : MoveSheet<Scatters, Word, int64_t>;
+    ForEachSheet<3>({&in_order, &line_starts, &positions}, [&](const Sheet<3>& sheet) {
+      in_range = in_range && move(sheet, x.shape[axis], x.strides[axis]);
+    });
+  });
+  return in_range;
 }
 
 }  // namespace
@@ -73,20 +96,14 @@ bool Concat(const TileCall& call) {
 }
 
 bool Gather(const TileCall& call) {
-  const Plane& positions = call.in(1);
-  if (ByteSize(positions.dtype) < 4) return false;
-  const int64_t axis = call.op.get("axis");
-  const Plane& x = call.in(0);
-  const TensorRef line_starts{x.data, x.dtype, call.shape, x.strides.With(axis, 0)};
-  bool in_range = true;
-  WithWord(ByteSize(x.dtype), [&]<class Word>(Word /*unused*/) {
-    const auto gather =
-        ByteSize(positions.dtype) == 4 ? GatherSheet<Word, uint32_t> : GatherSheet<Word, int64_t>;
-    ForEachSheet<3>({&call.NewOutput(), &line_starts, &positions}, [&](const Sheet<3>& sheet) {
-      in_range = in_range && gather(sheet, x.shape[axis], x.strides[axis]);
-    });
-  });
-  return in_range;
+  return MoveByPositions<false>(call.NewOutput(), call.in(0), call.in(1), call.op.get("axis"));
+}
+
+bool Scatter(const TileCall& call) {
+  if (call.op.get<Update>("update") != Update::kReplace) return false;
+  const Plane& out = call.out() = DenseCopy(call.in(0), call.pool);
+  const TensorRef values = call.in(2).Box(Dims::Filled(out.rank(), 0), call.indices);
+  return MoveByPositions<true>(values, out, call.in(1), call.op.get("axis"));
 }
 
 }  // namespace truetile::interp::compute

@@ -20,7 +20,7 @@ class SeriesFinder {
     leg.launch.ForEachView([&](const View& view, const Capture& capture) {
       reads_own = reads_own || (capture.is_read && Owns(*view.buffer));
     });
-    leg.series.is_first = !(is_open_ && reads_own && leg.launch.blocks == 1);
+    leg.series.is_first = !is_open_ || !reads_own || leg.launch.blocks != 1;
     if (leg.series.is_first) ++series_;
     is_open_ = leg.launch.blocks == 1;
     leg.launch.ForEachView([&](const View& view, const Capture& capture) {

@@ -31,11 +31,13 @@ void MapPlainly(const MapArgs& args, Body body) {
 template <class T, class Combine, bool KeepsPrefixes>
 void FoldPlainly(const LineArgs& args) {
   T* out = reinterpret_cast<T*>(args.out);
+  const int64_t columns = args.columns;
   for (int64_t row = 0; row < args.rows; ++row) {
     const T* const in = args.in.Row<T>(row);
     T total = in[0];
     if constexpr (std::is_floating_point_v<T>) total = Combine()(total, total);  // quiets a NaN
-    for (int64_t i = 1; i < args.columns; ++i) {
+#pragma GCC unroll 8
+    for (int64_t i = 1; i < columns; ++i) {
       if constexpr (KeepsPrefixes) *out++ = total;
       total = Combine()(total, in[i]);
     }

@@ -104,6 +104,26 @@ TEST(Chains, LongRunsOfOpsEqualTheReference) {
   }
 }
 
+// The line is sometimes one element too short for the last position.
+TEST(Chains, AScatterToPrefixSumsEqualsTheReference) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    const DType dtype = random.Pick({DType::kU8, DType::kBF16, DType::kF32, DType::kIndex});
+    const Dims shape{random.Pick({1, 7, 64, 256})};
+    const Array flags = RandomArray(random, DType::kBool, shape);
+    const Dims room{std::ranges::count(flags.bytes(), std::byte{1}) + (random.OneIn(5) ? 0 : 1)};
+    Draft draft;
+    const std::string x = Load(draft, RandomArray(random, dtype, room));
+    const std::string values = Load(draft, RandomArray(random, dtype, shape));
+    const std::string ones = draft.Let("cast ", Load(draft, flags), " to=i32");
+    const std::string ranks = draft.Let("scan ", ones, " by=sum axis=0");
+    const std::string result =
+        draft.Let("scatter ", x, ", ", ranks, ", ", values, ", ", shape, " axis=0 update=replace");
+    Store(draft, result, dtype, room);
+    ASSERT_TRUE(EveryTargetGives(draft, RunReference(draft))) << seed;
+  }
+}
+
 TEST(Chains, ALoopMayCarryTilesOfChangingStrides) {
   const auto matrix = [](std::array<Bits, 4> bits) {
     return Array::Of(DType::kI32, {2, 2},

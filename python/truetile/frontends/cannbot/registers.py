@@ -181,11 +181,21 @@ def alike(kinds: Collection[str] | None, *values: Any) -> list[Tile]:
     return [register.lanes() for register in registers]
 
 
-def selected_first(flags: Tile) -> tuple[Tile, Extent]:
-    """The numbers of the lanes, with those that are on first; and how many those are."""
-    keys = flags.cast("f32")  # which sorts quickest
-    order = current().ir.emit("sort", keys.value, tiles.iota(flags.shape, kind="i32").value)[1]
-    return Tile.of(order), from_index(flags.cast("index").reduce("sum").first().value)
+def compacted(flags: Tile, *sources: Tile) -> list[Tile]:
+    """The lanes of each that are on, and then zeros."""
+    ir, (lanes,) = current().ir, flags.shape
+    ranks = Tile.of(ir.op("scan", flags.cast("i32").value, by="sum", axis=0))
+    positions = flags.select(ranks, 0).value  # the other lanes go to a spare first element
+
+    def compact(values: Tile) -> Tile:
+        operands = zeros(values.kind, lanes + 1).value, positions, values.value, [lanes]
+        return Tile.of(ir.op("scatter", *operands, axis=0, update="replace")).part(0, 1, lanes)
+
+    return [compact(values) for values in sources]
+
+
+def count_of(flags: Tile) -> Extent:
+    return from_index(flags.cast("index").reduce("sum").first().value)
 
 
 def picked(values: Tile, positions: Tile) -> Tile:

@@ -7,7 +7,7 @@ from truetile.frontends.cannbot.context import current
 from truetile.frontends.cannbot.control import Cell, require, when
 from truetile.frontends.cannbot.elements import Elements
 from truetile.frontends.cannbot.memory import Allocation
-from truetile.frontends.cannbot.registers import Mask, picked, selected_first
+from truetile.frontends.cannbot.registers import Mask, compacted, count_of
 from truetile.frontends.cannbot.scalars import (
     Extent,
     extent,
@@ -161,8 +161,8 @@ class Address:
         (lanes,) = offsets.shape
         count = mask.leading(lanes)
         if count is None:
-            order, count = selected_first(mask.over(lanes))
-            offsets, values = picked(offsets, order), picked(values, order)
+            flags = mask.over(lanes)
+            (offsets, values), count = compacted(flags, offsets, values), count_of(flags)
         positions = self._positions(offsets)
         self._note_store()
         self._memory.scatter(positions, values, count, "unique")

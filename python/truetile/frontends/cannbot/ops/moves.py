@@ -13,10 +13,10 @@ from truetile.frontends.cannbot.registers import (
     alike,
     as_mask,
     as_register,
+    compacted,
     flagged,
     lanes_of,
     picked,
-    selected_first,
     zeros,
 )
 from truetile.frontends.cannbot.table import register_op
@@ -140,10 +140,10 @@ def vunpack(src: Any, dtype: Any, *, part: str = "lower") -> Register:
 @register_op
 def vcompress(src: Any, *, mask: Any) -> Register:
     values = as_register(src).lanes()
-    kept, (lanes,) = as_mask(mask).keep(values), values.shape
-    if mask.leading(lanes) is not None:
-        return Register(kept)
-    return Register(picked(kept, selected_first(mask.over(lanes))[0]))
+    (lanes,) = values.shape
+    if as_mask(mask).leading(lanes) is not None:
+        return Register(mask.keep(values))
+    return Register(compacted(mask.over(lanes), values)[0])
 
 
 @register_op

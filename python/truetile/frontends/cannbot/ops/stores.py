@@ -11,8 +11,8 @@ from truetile.frontends.cannbot.registers import (
     alike,
     as_mask,
     as_register,
-    picked,
-    selected_first,
+    compacted,
+    count_of,
 )
 from truetile.frontends.cannbot.scalars import Extent, extent
 from truetile.frontends.cannbot.table import Place, op, register_op
@@ -139,8 +139,8 @@ class Stream:
 @register_op
 def vsqueeze_and_storeunalign_init(src: Any, *, mask: Any) -> Squeezed:
     values = as_register(src).lanes()
-    order, count = selected_first(as_mask(mask).over(values.shape[0]))
-    return Squeezed(picked(values, order), count)
+    flags = as_mask(mask).over(values.shape[0])
+    return Squeezed(compacted(flags, values)[0], count_of(flags))
 
 
 @register_op

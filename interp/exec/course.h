@@ -17,7 +17,7 @@ using Dependences = std::unordered_map<const Routine*, std::atomic<bool>>;
 
 // A *series* is consecutive launches of one block, each of which reads blank scratch that only
 // those before it have used. A thread that runs them ahead may *preview* each, by making its stores
-// early, so that the next can start. It blanks the scratch again before their turns.
+// early, so that the next can start. It blanks the scratch again before the first one's turn.
 struct SeriesRole {
   bool is_first = true;
   bool may_preview = false;

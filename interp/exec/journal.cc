@@ -96,13 +96,11 @@ void Journal::Replay(Port& port) {
   if (thrown_) std::rethrow_exception(thrown_);
 }
 
-bool Journal::Preview() const {
-  if (thrown_) return false;
+void Journal::Preview() const {
   for (const Event& event : events_) {
     const auto* const access = std::get_if<Access>(&event);
     if (access != nullptr && Modifies(access->kind)) access->Apply();
   }
-  return true;
 }
 
 void Journal::Clear() {

@@ -22,8 +22,8 @@ class Journal final : public Port {
   bool Record(Task& task, std::span<Guard* const> guards);
   // Passes the effects on in order, and then throws what the task threw.
   void Replay(Port& port);
-  // Makes the stores of a task that has ended well, and tells no check. Gives whether it had.
-  bool Preview() const;
+  // Makes the stores, and tells no check.
+  void Preview() const;
   void Clear();
 
   // Roughly the memory that it holds.

@@ -171,7 +171,7 @@ const Instr* GatherLine(const Instr& instr, Task& task) {
 }
 
 // It first marks each cell with the number of its element, so a cell that two share has the wrong
-// one. If it gives up, it has changed only cells that the general handler writes again.
+// one. If it gives up, the general handler writes those cells again or ends the run.
 const Instr* ScatterLine(const Instr& instr, Task& task) {
   constexpr Bits kMostMarks = 256;  // that the narrowest cell tells apart
   const View& view = task.view(instr.in[0]);

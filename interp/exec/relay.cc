@@ -111,7 +111,9 @@ bool Relay::PreviewFor(Lane& lane, const Leg& leg, int64_t turn) const {
       !(role.is_first || last.follows_preview)) {
     return false;
   }
-  return last.is_previewed = last.journal.Preview();
+  last.journal.Preview();
+  last.is_previewed = true;
+  return true;
 }
 
 void Relay::RunAhead(Lane& lane, const Leg& leg, int64_t number, bool follows_preview) {
@@ -154,15 +156,23 @@ void Relay::RunInTurn(Lane& lane, int64_t number) {
   EndTurn(number);
 }
 
+// All at once, since a stored tile may still lie in the scratch that it was loaded from. The rest
+// of the series commits next, so no task sees what is undone.
+void Relay::UndoPreviews(Lane& lane) const {
+  for (Attempt& attempt : lane.waiting) {
+    if (!std::exchange(attempt.is_previewed, false)) return;
+    std::ranges::for_each(course_.LegOf(attempt.number).series.blanks, &Buffer::Blank);
+  }
+}
+
 void Relay::Commit(Lane& lane) {
   Attempt& attempt = lane.waiting.front();
   if (attempt.journal.IsStale()) {
     course_.LegOf(attempt.number).has_dependent_blocks = true;
     RunInTurn(lane, attempt.number);
   } else {
-    const Leg& leg = BeginTurn(attempt.number);
-    // The rest of the series follows at once, so no task sees what is undone here.
-    if (attempt.is_previewed) std::ranges::for_each(leg.series.blanks, &Buffer::Blank);
+    UndoPreviews(lane);
+    BeginTurn(attempt.number);
     attempt.journal.Replay(*this);
     if (attempt.unfinished) attempt.unfinished->Resume(*this);
     EndTurn(attempt.number);

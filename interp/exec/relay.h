@@ -77,6 +77,7 @@ class Relay final : private Port {
   void RunAhead(Lane& lane, const Leg& leg, int64_t number, bool follows_preview);
   void GoOn(Lane& lane, Attempt& attempt, Task& task);
   void RunInTurn(Lane& lane, int64_t number);
+  void UndoPreviews(Lane& lane) const;
   void Commit(Lane& lane);
   const Leg& BeginTurn(int64_t number);
   void EndTurn(int64_t number) { turn_.store(number + 1, std::memory_order_release); }

@@ -124,7 +124,8 @@ struct LineArgs {
 
 using LineKernel = void (*)(const LineArgs&);
 
-// out[rows, columns] = x[rows, depth] * y[depth, columns] + accumulator, with depth > 0.
+// out[rows, columns] = x[rows, depth] * y[depth, columns] + accumulator, with depth > 0. `out`
+// overlaps no input.
 struct MatmulArgs {
   Rows x;
   Rows y;
@@ -162,7 +163,8 @@ struct Kernels {
   Table<Combiner, 4, ByDType<LineKernel>> scan;
   Table<Extreme, 2, ByDType<LineKernel>> arg_reduce;
   ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
-  // For bf16. Gives false for a shape or for values that do not suit it.
+  // For bf16. Gives false for a shape or for values that do not suit it, perhaps after writing a
+  // part of `out`.
   bool (*fixed_point_matmul)(const MatmulArgs&) = nullptr;
   // Adds neighbours, and halves the count, `rounds` times over. There are at most kMaxPairs.
   void (*add_pairs)(const float* in, int64_t count, int rounds, float* out) = nullptr;

@@ -121,22 +121,20 @@ HWY_NOINLINE void MultiplyIntegers(const Step* x, const Step* y, const Rows ahea
 // widened to T by appending 16 zero bits.
 template <class T>
 HWY_NOINLINE void AddLeftovers(const FixedPanel& panel, const Step* other, Square<double>& sums) {
-  const auto widened = [](auto type, hn::Vec<HalfI32> low_halves) HWY_ATTR {
+  const hn::Repartition<uint16_t, HalfI32> halves;
+  const auto widened = [](auto type, hn::Vec<decltype(halves)> evens) HWY_ATTR {
     const hn::Rebind<decltype(type), F64> d;
-    return hn::PromoteTo(F64(), hn::BitCast(d, hn::ShiftLeft<16>(low_halves)));
+    return hn::PromoteTo(F64(), hn::BitCast(d, hn::ShiftLeft<16>(hn::BitCast(HalfI32(), evens))));
   };
-  const auto from = [](const Step* steps, uint32_t place) {
-    return reinterpret_cast<const int32_t*>(reinterpret_cast<const int16_t*>(steps) + place);
-  };
-  const Step* const own = panel.floats().data();
+  const auto* const own = reinterpret_cast<const uint16_t*>(panel.floats().data());
   for (const uint32_t place : panel.leftovers()) {
     const uint32_t line = FixedPanel::LineAt(place);
-    const Doubles factor = widened(float(), hn::Set(HalfI32(), *from(own, place)));
-    const int32_t* const elements = from(other, place - (2 * line));
+    const Doubles factor = widened(float(), hn::Set(halves, own[place]));
+    const uint16_t* const elements = reinterpret_cast<const uint16_t*>(other) + place - (2 * line);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kLines; i += kLanes<double>) {
       double* const sum = &sums[line][i];
-      const Doubles element = widened(T(), hn::LoadU(HalfI32(), elements + i));
+      const Doubles element = widened(T(), hn::LoadU(halves, elements + (2 * i)));
       hn::Store(hn::MulAdd(factor, element, hn::Load(F64(), sum)), F64(), sum);
     }
   }

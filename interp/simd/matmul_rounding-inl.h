@@ -107,7 +107,8 @@ HWY_NOINLINE float SumExactly(const MatmulArgs& args, int64_t row, int64_t colum
   return ExactTotal(terms, padded);
 }
 
-// `sums` were added in f64, in any order. `product(row, column, k)` is one of their terms.
+// `sums` were added in f64, in any order and grouping, so fewer than `depth` additions can have
+// rounded. `product(row, column, k)` is one of their terms.
 template <class Sums, int64_t Height, int64_t Width, class Product>
 HWY_INLINE void RoundBlock(const MatmulArgs& args, const Block& block, const Sums& sums,
                            const Spreads<Height>& rows, const Spreads<Width>& columns,

@@ -160,5 +160,27 @@ TEST(Schedule, ARaceLateInASeriesSeesScratchAsItWas) {
   }
 }
 
+// The second task's tile lies in scratch that only the third writes.
+TEST(Schedule, AStoredTileKeepsTheBitsThatWereLoaded) {
+  Draft draft;
+  draft.Line("for 0, 40, 1 { (%trip: index)");
+  draft.Line("%a = alloc [2] dtype=i32");
+  draft.Line("%b = alloc [1] dtype=i32");
+  draft.Line("launch 1 edges=named { (%first: index)");
+  draft.Line("for 0, 50000, 1 { (%spin: index) }");
+  draft.Line("%w = load.scalar %a, [1]");
+  draft.Line("store.scalar %a, i32(1), [0] }");
+  draft.Line("launch 1 edges=named { (%second: index)");
+  draft.Line("%x = load.scalar %a, [1]");
+  draft.Line("%unwritten = load %b, [0], [1] shape=[1]");
+  const int store = draft.Line("store %a, %unwritten, [1], [1] }");
+  draft.Line("launch 1 { (%third: index)");
+  draft.Line("%y = load.scalar %a, [0]");
+  draft.Line("store.scalar %b, i32(7), [0] }");
+  draft.Line("launch 1 { (%fourth: index)");
+  draft.Line("%z = load.scalar %b, [0] } }");
+  EXPECT_TRUE(AlwaysGives(draft, {}, {Brief(codes::kRace, Severity::kWarning, store, 0)}));
+}
+
 }  // namespace
 }  // namespace truetile::test

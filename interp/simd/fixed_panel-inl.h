@@ -86,23 +86,23 @@ class FixedPanel {
     return hn::BitCast(I32(), hn::OddEven(hn::BitCast(d, high), hn::BitCast(d, earlier)));
   }
 
-  // Each half of a segment gets a Euclidean length below 2^15 units. That bounds every element and,
-  // by Cauchy and Schwarz, the sums of products.
+  // A segment's squares add up to less than 2^31, in units, and so by Cauchy and Schwarz do the
+  // products of two. Those of each quarter stay below 2^30, so that every element fits 16 bits.
   HWY_NOINLINE bool Measure() {
     const F32 d;
     const hn::ScalableTag<uint16_t> halves;
-    VectorArray<Floats, 2> longest;
+    VectorArray<Floats, 2> greatest;  // of what must be below 2^30
     VectorArray<Floats, 2> total;
     // Twice the least magnitude, less one. Zero wraps to the top, and so is ignored.
     VectorArray<hn::Vec<decltype(halves)>, 2> finest;
-    longest[0] = longest[1] = total[0] = total[1] = hn::Zero(d);
+    greatest[0] = greatest[1] = total[0] = total[1] = hn::Zero(d);
     finest[0] = finest[1] = hn::Set(halves, UINT16_MAX);
-    for (auto rest = floats(); !rest.empty(); rest = rest.subspan(kSegment / 2)) {
+    const auto squares_of = [&](std::span<const Step, kSegment / 2> steps) HWY_ATTR {
       VectorArray<Floats, 2> earlier;
       VectorArray<Floats, 2> later;
       earlier[0] = earlier[1] = later[0] = later[1] = hn::Zero(d);
 #pragma GCC unroll 2
-      for (const Step& step : rest.first<kSegment / 2>()) {
+      for (const Step& step : steps) {
         for (int v = 0; v < 2; ++v) {
           const Ints pairs = hn::Load(I32(), &step[v * kHalf]);
           earlier[v] = hn::MulAdd(Earlier(pairs), Earlier(pairs), earlier[v]);
@@ -112,8 +112,17 @@ class FixedPanel {
         }
       }
       for (int v = 0; v < 2; ++v) {
-        const Floats squares = hn::Add(earlier[v], later[v]);
-        longest[v] = hn::Max(longest[v], squares);
+        greatest[v] = hn::Max(greatest[v], hn::Max(earlier[v], later[v]));
+        earlier[v] = hn::Add(earlier[v], later[v]);
+      }
+      return earlier;
+    };
+    for (auto rest = floats(); !rest.empty(); rest = rest.subspan(kSegment)) {
+      const auto first = squares_of(rest.first<kSegment / 2>());
+      const auto second = squares_of(rest.subspan<kSegment / 2, kSegment / 2>());
+      for (int v = 0; v < 2; ++v) {
+        const Floats squares = hn::Add(first[v], second[v]);
+        greatest[v] = hn::Max(greatest[v], hn::Mul(squares, hn::Set(d, 0.5F)));
         total[v] = hn::Add(total[v], squares);
       }
     }
@@ -121,7 +130,7 @@ class FixedPanel {
     std::array<uint16_t, 2 * kLines> least;
     for (int v = 0; v < 2; ++v) {
       constexpr float kRoomForRounding = 1 + 0x1p-10F;
-      const Floats length = hn::Mul(hn::Sqrt(longest[v]), hn::Set(d, kRoomForRounding));
+      const Floats length = hn::Mul(hn::Sqrt(greatest[v]), hn::Set(d, kRoomForRounding));
       const Floats power_below = hn::And(length, hn::BitCast(d, hn::Set(I32(), 0x7F800000)));
       const Floats unit = hn::Mul(power_below, hn::Set(d, 0x1p-14F));
       hn::StoreU(hn::Max(unit, hn::Set(d, kSmallest)), d, &float_unit_[v * kHalf]);

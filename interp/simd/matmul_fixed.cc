@@ -87,9 +87,9 @@ HWY_NOINLINE void MultiplyIntegers(const Step* x, const Step* y, const Rows ahea
   const I32 d;
   int64_t fetched = 0;
   for (Square<int32_t>& segment : segments) {
-    VectorArray<VectorArray<hn::Vec<I32>, 2>, Count> sums;
-#pragma GCC unroll 8
-    for (auto& row : sums) row[0] = row[1] = hn::Zero(d);
+    // As Highway's vectors, GCC would keep each sum under two types and run out of registers.
+    using Lanes [[gnu::vector_size(32)]] = uint32_t;
+    Lanes sums[Count][2] = {};
     if (ahead.data != nullptr) {
 #pragma GCC unroll 8
       for (int64_t row = Top; row < Top + Count; ++row)
@@ -103,16 +103,14 @@ HWY_NOINLINE void MultiplyIntegers(const Step* x, const Step* y, const Rows ahea
 #pragma GCC unroll 8
       for (int64_t row = 0; row < Count; ++row) {
         const auto factor = hn::Set(d, (*x)[Top + row]);
-        sums[row][0] = AddProducts(factor, left, sums[row][0]);
-        sums[row][1] = AddProducts(factor, right, sums[row][1]);
-        // Or else GCC keeps each sum twice, under two vector types, and runs out of registers.
-        asm("" : "+x"(sums[row][0].raw), "+x"(sums[row][1].raw));
+        sums[row][0] += reinterpret_cast<Lanes>(AddProducts(factor, left, hn::Zero(d)).raw);
+        sums[row][1] += reinterpret_cast<Lanes>(AddProducts(factor, right, hn::Zero(d)).raw);
       }
     }
 #pragma GCC unroll 8
     for (int64_t row = 0; row < Count; ++row) {
-      hn::Store(sums[row][0], d, &segment[Top + row][0]);
-      hn::Store(sums[row][1], d, &segment[Top + row][kHalf]);
+      for (int v = 0; v < 2; ++v)
+        *reinterpret_cast<Lanes*>(&segment[Top + row][v * kHalf]) = sums[row][v];
     }
   }
 }

@@ -38,7 +38,7 @@ const std::vector<Kind>& Kinds() {
       {"bells", [](Random& r, int64_t, int64_t) { return Bell(r); }},
       {"a_scale_for_each_line",
        [](Random& r, int64_t line, int64_t) { return Scaled(Bell(r), (line * 37 % 90) - 35); }},
-      // Some line's length is just under a power of two, so its sums nearly fill 32 bits.
+      // 64 squares of 181 are just under a power of two, so that line's sums nearly fill 32 bits.
       {"constant_lines",
        [](Random&, int64_t line, int64_t) { return static_cast<float>(174 + (line % 16)); }},
       {"negative_constant_lines",
@@ -46,6 +46,10 @@ const std::vector<Kind>& Kinds() {
       {"spikes_that_fill_16_bits",
        [](Random&, int64_t line, int64_t k) {
          return k % 32 == 5 ? static_cast<float>((255 + (line % 2)) * (line % 3 ? 1 : -1)) : 0.0F;
+       }},
+      {"one_spike_in_a_segment",
+       [](Random&, int64_t line, int64_t k) {
+         return k % 64 == 40 ? static_cast<float>(250 + (line % 16 * 8)) : 0.0F;
        }},
       {"a_long_last_segment",
        [](Random&, int64_t, int64_t k) { return k % 128 < 96 ? 1.0F : 181.0F; }},

@@ -56,7 +56,8 @@ bool Contract(const TileCall& call) {
   const Dims batch = x.shape.With(last - 1, 1).With(last, 1);
   if (flips) std::swap(x, y);
   x = WithDenseRows(oriented(x), call.pool);
-  y = WithDenseRows(oriented(y), call.pool);
+  bool is_y_transposed = quicker != nullptr && flips && HasDenseRows(y);
+  if (!is_y_transposed) y = WithDenseRows(oriented(y), call.pool);
   if (widens) {
     x = Widen(x, whole);
     y = Widen(y, whole);
@@ -66,22 +67,27 @@ bool Contract(const TileCall& call) {
   const Plane out =
       Plane::New(call.dtypes[0], oriented(Zeros(call.dtypes[0], call.shape)).shape, call.pool);
 
-  ForEachIndex(batch, [&](const Dims& at) {
-    if (x.shape[last - 1] == 0 || y.shape[last] == 0) return;
+  const auto args_at = [&](const Dims& at) -> simd::MatmulArgs {
     const auto rows = [&](const Plane& plane) {
       return plane ? simd::Rows{plane.Address(at), plane.strides[last - 1]} : simd::Rows{};
     };
-    const simd::MatmulArgs args{rows(x),
-                                rows(y),
-                                rows(accumulator),
-                                out.Address(at),
-                                out.strides[last - 1],
-                                x.shape[last - 1],
-                                y.shape[last],
-                                depth,
-                                call.pool,
-                                call.monitor};
-    if (quicker == nullptr || !quicker(args)) kernel(args);
+    return {rows(x),
+            rows(y),
+            rows(accumulator),
+            out.Address(at),
+            out.strides[last - 1],
+            x.shape[last - 1],
+            y.shape[is_y_transposed ? last - 1 : last],
+            depth,
+            call.pool,
+            call.monitor};
+  };
+  ForEachIndex(batch, [&](const Dims& at) {
+    const simd::MatmulArgs args = args_at(at);
+    if (args.rows == 0 || args.columns == 0) return;
+    if (quicker != nullptr && quicker(args, is_y_transposed)) return;
+    if (std::exchange(is_y_transposed, false)) y = WithDenseRows(oriented(y), call.pool);
+    kernel(args_at(at));
   });
   call.out() = oriented(out);
   return true;

@@ -165,7 +165,7 @@ struct Kernels {
   ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
   // For bf16. Gives false for a shape or for values that do not suit it, perhaps after writing a
   // part of `out`.
-  bool (*fixed_point_matmul)(const MatmulArgs&) = nullptr;
+  bool (*fixed_point_matmul)(const MatmulArgs&, bool is_y_transposed) = nullptr;
   // Adds neighbours, and halves the count, `rounds` times over. There are at most kMaxPairs.
   void (*add_pairs)(const float* in, int64_t count, int rounds, float* out) = nullptr;
   void (*philox)(const PhiloxArgs&) = nullptr;

@@ -138,23 +138,34 @@ HWY_NOINLINE void AddLeftovers(const FixedPanel& panel, const Step* other, Squar
   }
 }
 
-// Adds up the segments, and takes them out of y's units.
+// Adds up the segments, and takes them out of y's units. Their high halves add without overflow,
+// and the sum that wraps then gives that of the low ones.
 HWY_INLINE void SumSegments(std::span<const Square<int32_t> > segments, const FixedPanel& y,
                             Square<double>& sums) {
-  const F64 d;
-  constexpr int64_t kVectors = kLines / kLanes<double>;
+  static_assert(kMaxDepth / (2 * kSegment) <= 1 << 15);
+  const I32 d;
+  const F64 df;
   for (int64_t row = 0; row < kLines; ++row) {
-    VectorArray<Doubles, kVectors> totals;
-    for (Doubles& total : totals) total = hn::Zero(d);
+    VectorArray<hn::Vec<I32>, 2> wrapped;
+    VectorArray<hn::Vec<I32>, 2> high;
+    wrapped[0] = wrapped[1] = high[0] = high[1] = hn::Zero(d);
     for (const Square<int32_t>& segment : segments) {
-      for (int64_t v = 0; v < kVectors; ++v) {
-        const auto part = hn::Load(HalfI32(), &segment[row][v * kLanes<double>]);
-        totals[v] = hn::Add(totals[v], hn::PromoteTo(d, part));
+      for (int v = 0; v < 2; ++v) {
+        const auto part = hn::Load(d, &segment[row][v * kHalf]);
+        wrapped[v] = hn::Add(wrapped[v], part);
+        high[v] = hn::Add(high[v], hn::ShiftRight<16>(part));
       }
     }
-    for (int64_t v = 0; v < kVectors; ++v) {
-      const Doubles unit = hn::LoadU(d, &y.unit()[v * kLanes<double>]);
-      hn::Store(hn::Mul(totals[v], unit), d, &sums[row][v * kLanes<double>]);
+    const auto store = [&](int64_t column, hn::Vec<HalfI32> highs, hn::Vec<HalfI32> lows) HWY_ATTR {
+      const Doubles sum =
+          hn::MulAdd(hn::PromoteTo(df, highs), hn::Set(df, 0x1p16), hn::PromoteTo(df, lows));
+      hn::Store(hn::Mul(sum, hn::LoadU(df, &y.unit()[column])), df, &sums[row][column]);
+    };
+    for (int v = 0; v < 2; ++v) {
+      const auto low = hn::Sub(wrapped[v], hn::ShiftLeft<16>(high[v]));
+      store(v * kHalf, hn::LowerHalf(high[v]), hn::LowerHalf(low));
+      store((v * kHalf) + kLanes<double>, hn::UpperHalf(HalfI32(), high[v]),
+            hn::UpperHalf(HalfI32(), low));
     }
   }
 }
@@ -204,7 +215,12 @@ HWY_NOINLINE void MultiplyPanels(const MatmulArgs& args, const FixedPanel& x, in
              });
 }
 
-bool FixedPointMatmul(const MatmulArgs& args) {
+// Rows of x, or of a transposed y.
+Rows LinesFrom(const Rows& lines, int64_t first) {
+  return {lines.Row<std::byte>(first), lines.stride};
+}
+
+bool FixedPointMatmul(const MatmulArgs& args, bool is_y_transposed) {
   if (args.rows % kLines != 0 || args.columns % kLines != 0 || args.depth % (2 * kSegment) != 0)
     return false;
   const int64_t steps = args.depth / 2;
@@ -214,20 +230,18 @@ bool FixedPointMatmul(const MatmulArgs& args) {
   panels.reserve(at_once);
   while (std::ssize(panels) < std::min(at_once, args.columns / kLines))
     panels.emplace_back(steps, args.pool);
-  const auto rows_of_x = [&](int64_t top) {
-    return top < args.rows ? Rows{args.x.Row<std::byte>(top), args.x.stride} : Rows{};
-  };
   for (int64_t left = 0; left < args.columns; left += at_once * kLines) {
     const auto ys = std::span(panels).first(std::min(at_once, (args.columns - left) / kLines));
     for (int64_t row = 0; row < kLines; ++row) PrefetchRow(args.x, row, 0, args.depth * 2);
-    ReadColumns({args.y.data + (left * 2), args.y.stride}, args.depth, ys);
-    for (FixedPanel& y : ys) {
-      if (!y.Split(args.pool)) return false;
+    if (!is_y_transposed) ReadColumns({args.y.data + (left * 2), args.y.stride}, args.depth, ys);
+    for (int64_t i = 0; i < std::ssize(ys); ++i) {
+      if (is_y_transposed) ReadRows(LinesFrom(args.y, left + (i * kLines)), ys[i].floats());
+      if (!ys[i].Split(args.pool)) return false;
     }
     for (int64_t top = 0; top < args.rows; top += kLines) {
-      ReadRows(rows_of_x(top), x.floats());
+      ReadRows(LinesFrom(args.x, top), x.floats());
       if (!x.Split(args.pool)) return false;
-      Rows ahead = rows_of_x(top + kLines);
+      Rows ahead = top + kLines < args.rows ? LinesFrom(args.x, top + kLines) : Rows();
       for (int64_t i = 0; i < std::ssize(ys); ++i)
         MultiplyPanels(args, x, top, ys[i], left + (i * kLines), std::exchange(ahead, {}));
       args.monitor.Advance(std::ssize(ys) * kLines * args.depth);

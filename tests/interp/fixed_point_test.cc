@@ -116,7 +116,7 @@ TEST_P(FixedPoint, TakesOnlyWhatSuitsIt) {
                                       128,
                                       pool,
                                       monitor};
-  EXPECT_EQ(interp::simd::FindKernels("avx2")->fixed_point_matmul(args), kind.suits);
+  EXPECT_EQ(interp::simd::FindKernels("avx2")->fixed_point_matmul(args, false), kind.suits);
 }
 
 testing::AssertionResult EqualsTheReference(const Array& rows, const Array& columns) {
@@ -127,14 +127,19 @@ testing::AssertionResult EqualsTheReference(const Array& rows, const Array& colu
     return draft.Let("load ", draft.Parameter("in", array), ", [0, 0], ", array.shape(),
                      " shape=", array.shape());
   };
+  const Array weights = Array::Of(DType::kBF16, {shape[1], depth},
+                                  [&](const Dims& at) { return columns.Get({at[1], at[0]}); });
   const std::string x = load(rows);
-  const std::string product = StrCat("contract ", x, ", ", load(columns), ", ", depth);
-  const std::string once = draft.Let(product, " to=f32");
-  // This leaves only what the first rounding lost, so the lowest bits count too.
-  const std::string lost = draft.Let(product, ", ", draft.Let("neg ", once), " to=f32");
-  for (const std::string& result : {once, lost}) {
-    draft.Line("store ", draft.Parameter("out", Array(DType::kF32, shape)), ", ", result,
-               ", [0, 0], ", shape);
+  for (const std::string& y :
+       {load(columns), draft.Let("transpose ", load(weights), " order=[1, 0]")}) {
+    const std::string product = StrCat("contract ", x, ", ", y, ", ", depth);
+    const std::string once = draft.Let(product, " to=f32");
+    // This leaves only what the first rounding lost, so the lowest bits count too.
+    const std::string lost = draft.Let(product, ", ", draft.Let("neg ", once), " to=f32");
+    for (const std::string& result : {once, lost}) {
+      draft.Line("store ", draft.Parameter("out", Array(DType::kF32, shape)), ", ", result,
+                 ", [0, 0], ", shape);
+    }
   }
   return EveryTargetGives(draft, RunReference(draft));
 }

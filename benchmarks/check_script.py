@@ -8,6 +8,7 @@ import re
 import runpy
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from pathlib import Path
 from time import process_time
@@ -38,8 +39,10 @@ def threads(program: Program, arguments: Mapping[str, Array]) -> dict[str, float
     def seconds(count: int) -> float:
         return program.execute(program.with_copies(arguments), Options(threads=count)).seconds
 
-    rounds = [(seconds(1), seconds(2)) for _ in range(5)]
-    return dict(zip(("one", "two"), map(min, zip(*rounds, strict=True)), strict=True))
+    # Two runs side by side share nothing, so they show what the machine's second core is worth.
+    with ThreadPoolExecutor(2) as pair:
+        rounds = [(seconds(1), seconds(2), max(pair.map(seconds, (1, 1)))) for _ in range(20)]
+    return dict(zip(("one", "two", "pair"), map(min, zip(*rounds, strict=True)), strict=True))
 
 
 def cost(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:

@@ -32,7 +32,10 @@ def main() -> None:
         elif options.what == "threads":
             ratios.append(result["one"] / result["two"])
             alone = f"{result['one'] * 1e3:.1f} ms"
-            print(f"{script}: {alone}, and {ratios[-1]:.2f} times as fast on two", flush=True)
+            limit = f"two separate runs gain {2 * result['one'] / result['pair']:.2f}"
+            print(
+                f"{script}: {alone}, and {ratios[-1]:.2f} times as fast on two; {limit}", flush=True
+            )
         else:
             print(
                 f"{script}: {result['racy']} of {result['named']} cut deps= give a race", flush=True

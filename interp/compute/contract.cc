@@ -67,27 +67,28 @@ bool Contract(const TileCall& call) {
   const Plane out =
       Plane::New(call.dtypes[0], oriented(Zeros(call.dtypes[0], call.shape)).shape, call.pool);
 
-  const auto args_at = [&](const Dims& at) -> simd::MatmulArgs {
+  const int64_t columns = y.shape[is_y_transposed ? last - 1 : last];
+  ForEachIndex(batch, [&](const Dims& at) {
+    if (x.shape[last - 1] == 0 || columns == 0) return;
     const auto rows = [&](const Plane& plane) {
       return plane ? simd::Rows{plane.Address(at), plane.strides[last - 1]} : simd::Rows{};
     };
-    return {rows(x),
-            rows(y),
-            rows(accumulator),
-            out.Address(at),
-            out.strides[last - 1],
-            x.shape[last - 1],
-            y.shape[is_y_transposed ? last - 1 : last],
-            depth,
-            call.pool,
-            call.monitor};
-  };
-  ForEachIndex(batch, [&](const Dims& at) {
-    const simd::MatmulArgs args = args_at(at);
-    if (args.rows == 0 || args.columns == 0) return;
+    simd::MatmulArgs args{rows(x),
+                          rows(y),
+                          rows(accumulator),
+                          out.Address(at),
+                          out.strides[last - 1],
+                          x.shape[last - 1],
+                          columns,
+                          depth,
+                          call.pool,
+                          call.monitor};
     if (quicker != nullptr && quicker(args, is_y_transposed)) return;
-    if (std::exchange(is_y_transposed, false)) y = WithDenseRows(oriented(y), call.pool);
-    kernel(args_at(at));
+    if (std::exchange(is_y_transposed, false)) {
+      y = WithDenseRows(oriented(y), call.pool);
+      args.y = rows(y);
+    }
+    kernel(args);
   });
   call.out() = oriented(out);
   return true;

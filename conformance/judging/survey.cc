@@ -29,11 +29,6 @@ bool IsSpecial(const Array& x, int64_t i) {
   return value == 0 || !std::isfinite(value);
 }
 
-class Unheeded final : public Monitor {
-  void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
-  void Advance(int64_t /*work*/) override {}
-};
-
 Array ComputeOn(std::span<Array> inputs, const interp::TileCall& call) {
   std::vector<TensorRef> tensors;
   std::vector<const TensorRef*> pointers;
@@ -44,7 +39,7 @@ Array ComputeOn(std::span<Array> inputs, const interp::TileCall& call) {
   }
   Array result(call.dtypes[0], call.shape);
   const TensorRef out = TensorRef::Dense(result.bytes().data(), result.dtype(), result.shape());
-  Unheeded monitor;
+  SilentMonitor monitor;
   call.op.def->reference({call.op, pointers, {&call.indices, 1}, {&out, 1}, monitor});
   return result;
 }

@@ -41,17 +41,10 @@ bool HasStrides(const TensorRef& x, const Dims& strides) {
   return true;
 }
 
-// The kernels of a chain report nothing, and its work is counted as a whole.
-class SilentMonitor final : public Monitor {
- public:
-  void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
-  void Advance(int64_t /*work*/) override {}
-};
-
 // If it fails, it has changed no value that the ops need, so they can still run one by one.
 bool TryChain(const Chain& chain, const simd::Kernels& kernels, Task& task) {
   alignas(64) std::array<std::byte, kScratchBytes> scratch;
-  SilentMonitor monitor;
+  SilentMonitor monitor;  // its kernels report nothing, and its work is counted as a whole
   Workspace space(kernels, task.pool(), monitor);
   auto& sources = space.sources;
   for (const Chain::Input& input : chain.inputs) {

@@ -45,12 +45,6 @@ const Instr* ScatterBackwards(const Instr& instr, Task& task) {
   return next;
 }
 
-class Unmonitored final : public Monitor {
- public:
-  void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
-  void Advance(int64_t /*work*/) override {}
-};
-
 }  // namespace
 
 Freedom FreedomOf(const Kernel& kernel, const Op& op, const Profile& profile) {
@@ -174,7 +168,7 @@ void Variation::ComputeFunction(const Instr& instr, TileCall& call) const {
 }
 
 const Instr* StepAsTiles(Stepper& stepper, const Instr& instr, Task& task) {
-  Unmonitored monitor;
+  SilentMonitor monitor;
   const Dims no_axes;
   Tile result;
   // Without kernels, since the references are as quick for one element.

@@ -90,6 +90,12 @@ class Monitor {
   virtual void Advance(int64_t work) = 0;
 };
 
+class SilentMonitor final : public Monitor {
+ public:
+  void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
+  void Advance(int64_t /*work*/) override {}
+};
+
 struct OpArgs {
   const Op& op;
   std::span<const TensorRef* const> inputs;  // every operand but the indices, in order

@@ -89,11 +89,6 @@ Array Operand(Random& random, const Kind& kind, const Dims& shape, int line_axis
   });
 }
 
-class Silence : public Monitor {
-  void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
-  void Advance(int64_t /*work*/) override {}
-};
-
 class FixedPoint : public testing::TestWithParam<size_t> {};
 
 // The other test would pass if the kernel never ran.
@@ -105,7 +100,7 @@ TEST_P(FixedPoint, TakesOnlyWhatSuitsIt) {
   const Array y = Operand(random, kind, {128, 16}, 1);
   Array out(DType::kF32, {32, 16});
   interp::Pool pool;
-  Silence monitor;
+  SilentMonitor monitor;
   const interp::simd::MatmulArgs args{{x.bytes().data(), 256},
                                       {y.bytes().data(), 32},
                                       {},

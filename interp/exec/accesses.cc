@@ -28,12 +28,14 @@ const Instr* LoadBox(const Instr& instr, Task& task) {
   ReadPermit permit = AskToReadBox(instr, task, box);
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
   Tile& result = task.tile(instr.out);
-  if (IsStable(buffer, task)) {
+  if (permit->pending != nullptr) {
+    result.values = *permit->pending;
+  } else if (IsStable(buffer, task)) {
     result.values.Point(box, {});
   } else {
     result.values = DenseCopy(box, task.pool());
   }
-  if (box.shape.Count() == 0 || buffer.IsAllDefined()) {
+  if (permit->pending != nullptr || box.shape.Count() == 0 || buffer.IsAllDefined()) {
     result.origins.Reset();
   } else {
     result.origins = buffer.Origins(box, task.pool());
@@ -65,8 +67,11 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
   std::byte* const cell = view.elements.Address(at);
   const ReadPermit permit = AskToReadBox(instr, task, {cell, view.elements.dtype});
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
-  task.scalar(instr.out) = {LoadBits(cell, view.elements.dtype),
-                            buffer.OriginAt(cell - buffer.elements().data)};
+  const DType dtype = view.elements.dtype;
+  task.scalar(instr.out) =
+      permit->pending != nullptr
+          ? Scalar{LoadBits(permit->pending->data, dtype)}
+          : Scalar{LoadBits(cell, dtype), buffer.OriginAt(cell - buffer.elements().data)};
   return task.Done(instr);
 }
 

@@ -1,6 +1,7 @@
 #include "interp/exec/journal.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "interp/tiles/layout.h"
 
@@ -12,6 +13,13 @@ constexpr int64_t kMaxBytes = int64_t{8} << 20;
 constexpr size_t kMaxStripsSearched = 256;
 // A block that the schedule never reaches, or that has read stale values, might never end.
 constexpr int64_t kWorkAtOnce = 1 << 22;
+
+// Whether the read would give just the tile that was stored.
+bool Supplies(const Access& store, const Access& read) {
+  return store.kind == AccessKind::kWrite && !store.value.origins && read.is_box() &&
+         store.box.data == read.box.data && store.box.shape == read.box.shape &&
+         store.box.strides == read.box.strides;
+}
 
 }  // namespace
 
@@ -25,28 +33,32 @@ void Journal::Append(Item&& item, int64_t held_bytes) {
 }
 
 ReadPermit Journal::Read(const Access& read) {
-  ReadPermit permit(std::in_place);
-  if (Guard* const guard = Guard::Of(*read.buffer, guards_)) {
-    const auto overlaps_own_store = [&](const Strip& strip) {
-      return std::ranges::any_of(written_, [&](const auto& store) {
-        return store.first == read.buffer && MayOverlap(store.second, strip);
-      });
-    };
-    if (written_.size() > kMaxStripsSearched || read.AnyStrip(overlaps_own_store)) {
-      needs_turn_ = true;
-      return std::nullopt;
-    }
-    permit = guard->LockToReadAhead();
-    has_exposed_reads_ = true;
+  Guard* const guard = Guard::Of(*read.buffer, guards_);
+  const OwnStrip* const own = guard != nullptr ? LastStoreUnder(read) : nullptr;
+  if ((guard != nullptr && written_.size() > kMaxStripsSearched) ||
+      (own != nullptr && !Supplies(StoreOf(*own), read))) {
+    needs_turn_ = true;
+    return std::nullopt;
   }
-  const auto held = static_cast<int64_t>(read.scattered.size() * sizeof(int64_t));
-  Append(read, held);
-  return permit;
+  Append(read, static_cast<int64_t>(read.scattered.size() * sizeof(int64_t)));
+  if (own != nullptr) return ReadTerms{.pending = &StoreOf(*own).value.values};
+  if (guard == nullptr) return ReadTerms{};
+  has_exposed_reads_ = true;
+  return ReadTerms{.lock = guard->LockToReadAhead()};
+}
+
+const Journal::OwnStrip* Journal::LastStoreUnder(const Access& read) const {
+  for (const OwnStrip& own : std::views::reverse(written_)) {
+    const auto overlaps = [&](const Strip& strip) { return MayOverlap(own.strip, strip); };
+    if (own.buffer == read.buffer && read.AnyStrip(overlaps)) return &own;
+  }
+  return nullptr;
 }
 
 void Journal::Write(Access& write) {
   write.ForEachStrip([&](const Strip& strip) {
-    if (written_.size() <= kMaxStripsSearched) written_.emplace_back(write.buffer, strip);
+    if (written_.size() <= kMaxStripsSearched)
+      written_.push_back({write.buffer, strip, events_.size()});
   });
   // A small part must not keep a large tile alive.
   Plane& values = write.value.values;

@@ -10,7 +10,8 @@
 
 namespace truetile::interp {
 
-// The block pauses when it needs something that it has itself stored.
+// A block that loads the very box that it has stored gets its tile back. It pauses if it needs any
+// other part of its own stores.
 class Journal final : public Port {
  public:
   ReadPermit Read(const Access& read) override;
@@ -33,14 +34,22 @@ class Journal final : public Port {
 
  private:
   using Event = std::variant<Access, Sync, Finding>;
+  struct OwnStrip {
+    const Buffer* buffer;
+    Strip strip;
+    size_t event;  // the store
+  };
 
+  const Access& StoreOf(const OwnStrip& own) const { return std::get<Access>(events_[own.event]); }
+  // Null if the read certainly meets none.
+  const OwnStrip* LastStoreUnder(const Access& read) const;
   template <class Item>
   void Append(Item&& item, int64_t held_bytes);
 
   Task* task_ = nullptr;
   std::span<Guard* const> guards_;
   std::vector<Event> events_;
-  std::vector<std::pair<const Buffer*, Strip>> written_;
+  std::vector<OwnStrip> written_;
   std::exception_ptr thrown_;
   int64_t bytes_ = 0;
   bool has_exposed_reads_ = false;

@@ -54,8 +54,14 @@ struct Launch {
   }
 };
 
-// While a task holds it, no other thread writes the memory that it reads.
-using ReadPermit = std::optional<std::shared_lock<std::shared_mutex>>;
+struct ReadTerms {
+  // While a task holds it, no other thread writes the memory that it reads.
+  std::shared_lock<std::shared_mutex> lock;
+  // The box's elements, all defined, if the task has stored them and the memory lacks them still.
+  // It lasts until the port is next called.
+  const Plane* pending = nullptr;
+};
+using ReadPermit = std::optional<ReadTerms>;
 
 // A task's only way to affect anything outside itself.
 class Port {

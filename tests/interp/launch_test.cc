@@ -127,6 +127,55 @@ TEST(Launch, BlocksMayStoreMoreThanAJournalHolds) {
   EXPECT_TRUE(AlwaysGives(draft, {Indices({66, 66, 66})}));
 }
 
+// Each block stores [[0, 1], [0, 1]] in a square of its own, runs `lines`, and copies `read` out.
+Draft ReadingBack(std::string_view lines, std::string_view read, const Array& out) {
+  Draft draft;
+  draft.Parameter("inout", Array(out.dtype(), out.shape()));
+  draft.Line("%scratch = alloc ", out.shape(), " dtype=index");
+  draft.Line("%nothing = alloc [2, 2] dtype=index");
+  draft.Line("launch ", out.shape()[0] / 2, " { (%block: index) for 0, 5000, 1 { (%spin: index) }");
+  draft.Line("%row = mul %block, 2");
+  draft.Line("%own = view.slice %scratch, [%row, 0], [2, 2]");
+  draft.Line("%flipped = view.transpose %own order=[1, 0]");
+  draft.Line("%tile = iota dtype=index axis=1 shape=[2, 2]");
+  draft.Line("store %own, %tile, [0, 0], [2, 2]");
+  draft.Line(lines);
+  draft.Line("%back = load ", read, ", [0, 0], [2, 2] shape=[2, 2]");
+  draft.Line("store %p0, %back, [%row, 0], [2, 2] }");
+  return draft;
+}
+
+Array Squares(std::array<int64_t, 4> square) {
+  return Array::Of(DType::kIndex, {80, 2},
+                   [&](const Dims& at) { return square[(at[0] % 2 * 2) + at[1]]; });
+}
+
+TEST(Launch, ABlockReadsBackWhatItHasStored) {
+  const std::vector<std::tuple<std::string_view, std::string_view, Array>> cases{
+      {"", "%own", Squares({0, 1, 0, 1})},
+      {"", "%flipped", Squares({0, 0, 1, 1})},
+      {"store %flipped, %tile, [0, 0], [2, 2]", "%own", Squares({0, 0, 1, 1})},
+      {"store %own, %tile, [0, 0], [2, 2] update=add", "%own", Squares({0, 2, 0, 2})},
+      {"store.scalar %own, 7, [0, 0]", "%own", Squares({7, 1, 0, 1})},
+      {"%twice = add %tile, %tile\nstore %own, %twice, [0, 0], [1, 2]", "%own",
+       Squares({0, 2, 0, 1})},
+      {"%old = load %own, [0, 0], [2, 2] shape=[2, 2]\n%unused = add %old, %old", "%own",
+       Squares({0, 1, 0, 1})},
+  };
+  for (const auto& [lines, read, expected] : cases) {
+    EXPECT_TRUE(AlwaysGives(ReadingBack(lines, read, expected), {expected}));
+  }
+}
+
+TEST(Launch, ABlockReadsBackUndefinedElementsAsUndefined) {
+  const Array zeros = Squares({0, 0, 0, 0});
+  const Draft draft = ReadingBack(
+      "%hole = load %nothing, [0, 0], [2, 2] shape=[2, 2]\nstore %own, %hole, [0, 0], [2, 2]",
+      "%own", zeros);
+  constexpr int kLastStore = 14;
+  EXPECT_TRUE(AlwaysGives(draft, {zeros}, {ErrorAt(codes::kUndefinedValue, kLastStore)}));
+}
+
 TEST(Launch, ScratchIsDefinedOnlyWhereALaunchWroteIt) {
   Draft draft;
   const std::string out = draft.Parameter("out", Indices({9, 9, 9, 9}));

@@ -74,6 +74,11 @@ class Traffic {
                random_.Between(1, most)};
       if (scenario_.fault && at[0] >= blocks_ / 2 && random_.OneIn(4)) box[0] = kSide + 1;
       if (step.transposed) std::swap(box[0], box[1]);
+      const bool repeats = at[1] > 0 && steps_[at[1] - 1].transposed == step.transposed;
+      if (repeats && random_.OneIn(2)) {
+        for (int i = 0; i < 4; ++i) box[i] = static_cast<int64_t>(plan.Get({at[0], at[1] - 1, i}));
+        box = {box[0], box[1], std::min(box[2], most), std::min(box[3], most)};
+      }
       for (int i = 0; i < 4; ++i) plan.Set({at[0], at[1], i}, box[i]);
     });
     return plan;

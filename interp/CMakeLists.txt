@@ -30,6 +30,7 @@ add_library(truetile_interp STATIC
   exec/control.cc
   exec/course.cc
   exec/crew.cc
+  exec/dealer.cc
   exec/definedness.cc
   exec/domains.cc
   exec/effects.cc

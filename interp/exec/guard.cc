@@ -1,20 +1,10 @@
 #include "interp/exec/guard.h"
 
 #include <algorithm>
-#include <thread>
+
+#include "interp/exec/spin.h"
 
 namespace truetile::interp {
-namespace {
-
-// It is held only for one copy, and a thread that slept would take longer than that to wake.
-template <class Lock>
-Lock Spin(std::shared_mutex& mutex) {
-  Lock lock(mutex, std::defer_lock);
-  while (!lock.try_lock()) std::this_thread::yield();
-  return lock;
-}
-
-}  // namespace
 
 Guard* Guard::Of(const Buffer& buffer, std::span<Guard* const> guards) {
   const auto found =
@@ -23,13 +13,13 @@ Guard* Guard::Of(const Buffer& buffer, std::span<Guard* const> guards) {
 }
 
 std::shared_lock<std::shared_mutex> Guard::LockToReadAhead() {
-  auto lock = Spin<std::shared_lock<std::shared_mutex>>(mutex_);
+  auto lock = Spin<std::shared_lock>(mutex_);
   is_read_ahead_.store(true, std::memory_order_relaxed);
   return lock;
 }
 
 std::unique_lock<std::shared_mutex> Guard::LockToWrite(const Access& write) {
-  auto lock = Spin<std::unique_lock<std::shared_mutex>>(mutex_);
+  auto lock = Spin<std::unique_lock>(mutex_);
   if (is_read_ahead_.load(std::memory_order_relaxed)) {
     write.ForEachStrip([&](const Strip& strip) { overwritten_.Add(strip); });
   }

@@ -6,15 +6,8 @@
 namespace truetile::interp {
 namespace {
 
-// Passing the turn moves the checks' state to another core's cache, so small blocks go in runs.
-constexpr int64_t kWorkOfShare = 1 << 18;
-constexpr int64_t kMaxWaitingBytes = int64_t{4} << 20;
 constexpr int64_t kBytesOfJournal = 1 << 10;
 constexpr int64_t kBytesOfRegisters = 1 << 18;
-
-bool HasRoom(const Lane& lane) {
-  return lane.waiting.size() < 2 || lane.waiting_bytes < kMaxWaitingBytes;
-}
 
 }  // namespace
 
@@ -29,15 +22,14 @@ void Relay::Run(Lane& lane, Pulse* pulse) noexcept {
   };
   ++busy_threads_;
   try {
-    Agenda agenda;
     do {
       beat();
-    } while (!has_failed_ && Step(lane, agenda));
+    } while (!has_failed_ && Step(lane));
   } catch (...) {
     if (!has_failed_.exchange(true)) thrown_ = std::current_exception();
   }
-  lane.waiting.clear();
-  lane.waiting_bytes = 0;
+  lane.nearest.Clear();
+  lane.further.Clear();
   --busy_threads_;
   // Waiting at OpenMP's barrier instead would leave nobody to notice an interrupt.
   for (; pulse != nullptr && busy_threads_ > 0; std::this_thread::yield()) beat();
@@ -48,19 +40,23 @@ void Relay::ThrowIfFailed() const {
   if (thrown_) std::rethrow_exception(thrown_);
 }
 
-bool Relay::Step(Lane& lane, Agenda& agenda) {
+bool Relay::Step(Lane& lane) {
   const int64_t turn = turn_.load(std::memory_order_acquire);
-  std::deque<Share>& postponed = agenda.postponed;
-  if (!lane.waiting.empty() && lane.waiting.front().number == turn) {
-    Commit(lane);
-  } else if (!postponed.empty() && postponed.front().next == turn) {
-    RunInTurn(lane, postponed.front().next++);
-    if (postponed.front().next == postponed.front().end) postponed.pop_front();
-  } else if (!lane.waiting.empty() && lane.waiting.back().can_go_on) {
-    GoOn(lane, lane.waiting.back(), *lane.waiting.back().unfinished);
-  } else if (HasRoom(lane) && (agenda.share.next < agenda.share.end || Take(agenda, turn))) {
-    Start(lane, agenda, turn);
-  } else if (lane.waiting.empty() && postponed.empty() && taken_ == course_.length()) {
+  Track& nearest = lane.nearest;
+  Track& further = lane.further;
+  if (UseTurn(lane, nearest, turn) || UseTurn(lane, further, turn)) return true;
+  if (nearest.WantsShare() && dealer_.first() < further.NextWork()) {
+    nearest.unstarted = dealer_.DealFirst(turn, lane.pace);
+  }
+  if (further.WantsShare() && nearest.NextWork() == Track::kNoWork) {
+    further.unstarted = dealer_.DealFurther(turn, lane.pace);
+  }
+  Track& track = nearest.NextWork() < further.NextWork() ? nearest : further;
+  if (track.CanGoOn()) {
+    GoOn(track, *track.waiting.back().unfinished);
+  } else if (track.NextWork() != Track::kNoWork) {
+    Start(lane, track, turn);
+  } else if (nearest.IsDone() && further.IsDone() && dealer_.first() == course_.length()) {
     return false;
   } else {
     std::this_thread::yield();
@@ -68,44 +64,38 @@ bool Relay::Step(Lane& lane, Agenda& agenda) {
   return true;
 }
 
-bool Relay::Take(Agenda& agenda, int64_t turn) {
-  int64_t first = taken_.load(std::memory_order_relaxed);
-  if (first == course_.length()) return false;
-  const Leg& leg = course_.LegOf(first);
-  if (leg.EarliestTurn(first) > turn) return false;
-  const int64_t left = (leg.launch.blocks > 1 ? leg.end() : course_.length()) - first;
-  const int64_t wanted = leg.launch.body == agenda.last_body ? kWorkOfShare / agenda.last_work : 1;
-  const int64_t size = std::max<int64_t>(std::min(wanted, left / threads_ / 2), 1);
-  int64_t end = first + 1;
-  while (end < first + size && course_.LegOf(end).launch.body == leg.launch.body) ++end;
-  // A block that must follow the one before it finds that one's results in this core's cache.
-  end = course_.NextEarlyBlock(end);
-  if (!taken_.compare_exchange_strong(first, end, std::memory_order_relaxed)) return false;
-  agenda.share = {first, end};
+bool Relay::UseTurn(Lane& lane, Track& track, int64_t turn) {
+  if (!track.waiting.empty() && track.waiting.front().number == turn) {
+    Commit(lane, track);
+    return true;
+  }
+  if (track.postponed.empty() || track.postponed.front().next != turn) return false;
+  RunInTurn(lane, track.postponed.front().next++);
+  if (track.postponed.front().empty()) track.postponed.pop_front();
   return true;
 }
 
-void Relay::Start(Lane& lane, Agenda& agenda, int64_t turn) {
-  const int64_t number = agenda.share.next++;
+void Relay::Start(Lane& lane, Track& track, int64_t turn) {
+  Share& share = track.unstarted;
+  const int64_t number = share.next++;
   const Leg& leg = course_.LegOf(number);
   const bool is_early = leg.EarliestTurn(number) > turn;
-  if (is_early && !PreviewFor(lane, leg, turn)) {
-    agenda.share.next = std::min(leg.end(), agenda.share.end);
-    agenda.postponed.push_back({number, agenda.share.next});
+  if (is_early && !PreviewFor(track, leg, turn)) {
+    share.next = std::min(leg.end(), share.end);
+    track.postponed.push_back({number, share.next});
     return;
   }
   const int64_t work_before = lane.worker.work();
-  number == turn ? RunInTurn(lane, number) : RunAhead(lane, leg, number, is_early);
-  agenda.last_body = leg.launch.body;
-  agenda.last_work = lane.worker.work() - work_before;
+  number == turn ? RunInTurn(lane, number) : RunAhead(lane, track, number, is_early);
+  lane.pace = {leg.launch.body, lane.worker.work() - work_before};
 }
 
-bool Relay::PreviewFor(Lane& lane, const Leg& leg, int64_t turn) const {
+bool Relay::PreviewFor(Track& track, const Leg& leg, int64_t turn) const {
   if (leg.series.is_first || leg.RunsInTurn() || leg.series.earliest_turn > turn ||
-      lane.waiting.empty()) {
+      track.waiting.empty()) {
     return false;
   }
-  Attempt& last = lane.waiting.back();
+  Attempt& last = track.waiting.back();
   const SeriesRole& role = course_.LegOf(last.number).series;
   if (last.number != leg.first - 1 || last.unfinished || !role.may_preview ||
       !(role.is_first || last.follows_preview)) {
@@ -116,29 +106,31 @@ bool Relay::PreviewFor(Lane& lane, const Leg& leg, int64_t turn) const {
   return true;
 }
 
-void Relay::RunAhead(Lane& lane, const Leg& leg, int64_t number, bool follows_preview) {
+void Relay::RunAhead(Lane& lane, Track& track, int64_t number, bool follows_preview) {
   Attempt& attempt =
-      lane.waiting.emplace_back(Attempt{.number = number, .follows_preview = follows_preview});
+      track.waiting.emplace_back(Attempt{.number = number, .follows_preview = follows_preview});
   if (!lane.spare_journals.empty()) {
     attempt.journal = std::move(lane.spare_journals.back());
     lane.spare_journals.pop_back();
   }
+  const Leg& leg = course_.LegOf(number);
   Task& task = *lane.task;
   task.Start(leg.launch, number - leg.first);
-  GoOn(lane, attempt, task);
+  GoOn(track, task);
   if (task.state() != TaskState::kFinished) {
     attempt.unfinished =
         std::exchange(lane.task, std::make_unique<Task>(task.program(), lane.worker));
   }
 }
 
-void Relay::GoOn(Lane& lane, Attempt& attempt, Task& task) {
+void Relay::GoOn(Track& track, Task& task) {
+  Attempt& attempt = track.waiting.back();
   attempt.can_go_on = attempt.journal.Record(task, course_.LegOf(attempt.number).guards);
   const bool has_registers = task.state() != TaskState::kFinished;
-  lane.waiting_bytes -= attempt.bytes;
+  track.waiting_bytes -= attempt.bytes;
   attempt.bytes =
       kBytesOfJournal + attempt.journal.bytes() + (has_registers ? kBytesOfRegisters : 0);
-  lane.waiting_bytes += attempt.bytes;
+  track.waiting_bytes += attempt.bytes;
   if (!has_registers) attempt.unfinished.reset();
 }
 
@@ -158,20 +150,20 @@ void Relay::RunInTurn(Lane& lane, int64_t number) {
 
 // All at once, since a stored tile may still lie in the scratch that it was loaded from. The rest
 // of the series commits next, so no task sees what is undone.
-void Relay::UndoPreviews(Lane& lane) const {
-  for (Attempt& attempt : lane.waiting) {
+void Relay::UndoPreviews(Track& track) const {
+  for (Attempt& attempt : track.waiting) {
     if (!std::exchange(attempt.is_previewed, false)) return;
     std::ranges::for_each(course_.LegOf(attempt.number).series.blanks, &Buffer::Blank);
   }
 }
 
-void Relay::Commit(Lane& lane) {
-  Attempt& attempt = lane.waiting.front();
+void Relay::Commit(Lane& lane, Track& track) {
+  Attempt& attempt = track.waiting.front();
   if (attempt.journal.IsStale()) {
     course_.LegOf(attempt.number).has_dependent_blocks = true;
     RunInTurn(lane, attempt.number);
   } else {
-    UndoPreviews(lane);
+    UndoPreviews(track);
     BeginTurn(attempt.number);
     attempt.journal.Replay(*this);
     if (attempt.unfinished) attempt.unfinished->Resume(*this);
@@ -179,8 +171,8 @@ void Relay::Commit(Lane& lane) {
   }
   attempt.journal.Clear();
   lane.spare_journals.push_back(std::move(attempt.journal));
-  lane.waiting_bytes -= attempt.bytes;
-  lane.waiting.pop_front();
+  track.waiting_bytes -= attempt.bytes;
+  track.waiting.pop_front();
 }
 
 void Relay::Write(Access& write) {

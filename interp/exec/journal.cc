@@ -14,6 +14,10 @@ constexpr size_t kMaxStripsSearched = 256;
 // A block that the schedule never reaches, or that has read stale values, might never end.
 constexpr int64_t kWorkAtOnce = 1 << 22;
 
+int64_t BytesOfOffsets(const Access& access) {
+  return static_cast<int64_t>(access.scattered.size() * sizeof(int64_t));
+}
+
 // Whether the read would give just the tile that was stored.
 bool Supplies(const Access& store, const Access& read) {
   return store.kind == AccessKind::kWrite && !store.value.origins && read.is_box() &&
@@ -24,50 +28,57 @@ bool Supplies(const Access& store, const Access& read) {
 }  // namespace
 
 template <class Item>
-void Journal::Append(Item&& item, int64_t held_bytes) {
-  events_.emplace_back(std::forward<Item>(item));
+const auto& Journal::Append(Item&& item, int64_t held_bytes) {
   bytes_ += static_cast<int64_t>(sizeof(Event)) + held_bytes;
-  if (bytes_ <= kMaxBytes) return;
-  needs_turn_ = true;
-  task_->PauseAfter(0);
+  if (bytes_ > kMaxBytes) {
+    needs_turn_ = true;
+    task_->PauseAfter(0);
+  }
+  return std::get<std::remove_cvref_t<Item>>(events_.emplace_back(std::forward<Item>(item)));
 }
 
 ReadPermit Journal::Read(const Access& read) {
+  const auto keep = [&]() -> const Access& { return Append(read, BytesOfOffsets(read)); };
   Guard* const guard = Guard::Of(*read.buffer, guards_);
-  const OwnStrip* const own = guard != nullptr ? LastStoreUnder(read) : nullptr;
-  if ((guard != nullptr && written_.size() > kMaxStripsSearched) ||
-      (own != nullptr && !Supplies(StoreOf(*own), read))) {
-    needs_turn_ = true;
-    return std::nullopt;
+  if (guard == nullptr) {
+    keep();
+    return ReadTerms{};
   }
-  Append(read, static_cast<int64_t>(read.scattered.size() * sizeof(int64_t)));
-  if (own != nullptr) return ReadTerms{.pending = &StoreOf(*own).value.values};
-  if (guard == nullptr) return ReadTerms{};
-  has_exposed_reads_ = true;
-  return ReadTerms{.lock = guard->LockToReadAhead()};
+  if (written_.size() <= kMaxStripsSearched) {
+    const Access* const store = LastStoreUnder(read);
+    if (store == nullptr) {
+      exposed_reads_.emplace_back(guard, &keep());
+      return ReadTerms{.lock = guard->LockToReadAhead()};
+    }
+    if (Supplies(*store, read)) {
+      keep();
+      return ReadTerms{.pending = &store->value.values};
+    }
+  }
+  needs_turn_ = true;
+  return std::nullopt;
 }
 
-const Journal::OwnStrip* Journal::LastStoreUnder(const Access& read) const {
+const Access* Journal::LastStoreUnder(const Access& read) const {
   for (const OwnStrip& own : std::views::reverse(written_)) {
     const auto overlaps = [&](const Strip& strip) { return MayOverlap(own.strip, strip); };
-    if (own.buffer == read.buffer && read.AnyStrip(overlaps)) return &own;
+    if (own.store->buffer == read.buffer && read.AnyStrip(overlaps)) return own.store;
   }
   return nullptr;
 }
 
 void Journal::Write(Access& write) {
-  write.ForEachStrip([&](const Strip& strip) {
-    if (written_.size() <= kMaxStripsSearched)
-      written_.push_back({write.buffer, strip, events_.size()});
-  });
   // A small part must not keep a large tile alive.
   Plane& values = write.value.values;
   if (values.storage.size() > 4 * values.shape.Count() * ByteSize(values.dtype) + 64) {
     values = DenseCopy(values, task_->pool());
   }
-  const int64_t held = values.storage.size() + write.value.origins.storage.size() +
-                       static_cast<int64_t>(write.scattered.size() * sizeof(int64_t));
-  Append(std::move(write), held);
+  const int64_t held = values.storage.size() + write.value.origins.storage.size();
+  const int64_t offsets = BytesOfOffsets(write);
+  const Access& store = Append(std::move(write), held + offsets);
+  store.ForEachStrip([&](const Strip& strip) {
+    if (written_.size() <= kMaxStripsSearched) written_.push_back({&store, strip});
+  });
 }
 
 void Journal::Mark(Sync sync) { Append(sync, 0); }
@@ -85,12 +96,8 @@ bool Journal::Record(Task& task, std::span<Guard* const> guards) {
 }
 
 bool Journal::IsStale() const {
-  return has_exposed_reads_ && std::ranges::any_of(events_, [&](const Event& event) {
-           const auto* const access = std::get_if<Access>(&event);
-           if (access == nullptr || access->kind != AccessKind::kRead) return false;
-           const Guard* const guard = Guard::Of(*access->buffer, guards_);
-           return guard != nullptr && guard->IsStale(*access);
-         });
+  return std::ranges::any_of(exposed_reads_,
+                             [](const auto& read) { return read.first->IsStale(*read.second); });
 }
 
 void Journal::Replay(Port& port) {
@@ -113,15 +120,6 @@ void Journal::Preview() const {
     const auto* const access = std::get_if<Access>(&event);
     if (access != nullptr && Modifies(access->kind)) access->Apply();
   }
-}
-
-void Journal::Clear() {
-  events_.clear();
-  written_.clear();
-  thrown_ = nullptr;
-  bytes_ = 0;
-  has_exposed_reads_ = false;
-  needs_turn_ = false;
 }
 
 }  // namespace truetile::interp

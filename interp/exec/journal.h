@@ -1,7 +1,9 @@
 // The effects of a block that runs ahead of its turn, held back until that turn comes.
 #pragma once
 
+#include <deque>
 #include <exception>
+#include <memory_resource>
 #include <variant>
 #include <vector>
 
@@ -10,8 +12,8 @@
 
 namespace truetile::interp {
 
-// A block that loads the very box that it has stored gets its tile back. It pauses if it needs any
-// other part of its own stores.
+// The block pauses when it needs something that it has itself stored, unless that is just the tile
+// of one plain store.
 class Journal final : public Port {
  public:
   ReadPermit Read(const Access& read) override;
@@ -25,7 +27,6 @@ class Journal final : public Port {
   void Replay(Port& port);
   // Makes the stores, and tells no check.
   void Preview() const;
-  void Clear();
 
   // Roughly the memory that it holds.
   int64_t bytes() const { return bytes_; }
@@ -35,24 +36,23 @@ class Journal final : public Port {
  private:
   using Event = std::variant<Access, Sync, Finding>;
   struct OwnStrip {
-    const Buffer* buffer;
+    const Access* store;
     Strip strip;
-    size_t event;  // the store
   };
 
-  const Access& StoreOf(const OwnStrip& own) const { return std::get<Access>(events_[own.event]); }
   // Null if the read certainly meets none.
-  const OwnStrip* LastStoreUnder(const Access& read) const;
+  const Access* LastStoreUnder(const Access& read) const;
   template <class Item>
-  void Append(Item&& item, int64_t held_bytes);
+  const auto& Append(Item&& item, int64_t held_bytes);
 
   Task* task_ = nullptr;
   std::span<Guard* const> guards_;
-  std::vector<Event> events_;
-  std::vector<OwnStrip> written_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::deque<Event> events_{&memory_};  // the next two point into it
+  std::pmr::vector<OwnStrip> written_{&memory_};
+  std::pmr::vector<std::pair<const Guard*, const Access*>> exposed_reads_{&memory_};
   std::exception_ptr thrown_;
   int64_t bytes_ = 0;
-  bool has_exposed_reads_ = false;
   bool needs_turn_ = false;
 };
 

@@ -4,7 +4,6 @@
 #include <deque>
 #include <limits>
 #include <memory>
-#include <vector>
 
 #include "interp/exec/dealer.h"
 #include "interp/exec/journal.h"
@@ -58,7 +57,6 @@ struct Lane {
   Track nearest;
   Track further;  // what it does when it would otherwise be idle
   Pace pace;
-  std::vector<Journal> spare_journals;
 };
 
 }  // namespace truetile::interp

@@ -45,6 +45,8 @@ bool Relay::Step(Lane& lane) {
   Track& nearest = lane.nearest;
   Track& further = lane.further;
   if (UseTurn(lane, nearest, turn) || UseTurn(lane, further, turn)) return true;
+  // The nearest track holds only blocks before those that are not dealt. So it is empty, and takes
+  // the block, when the turn comes to one of those.
   if (nearest.WantsShare() && dealer_.first() < further.NextWork()) {
     nearest.unstarted = dealer_.DealFirst(turn, lane.pace);
   }
@@ -107,12 +109,9 @@ bool Relay::PreviewFor(Track& track, const Leg& leg, int64_t turn) const {
 }
 
 void Relay::RunAhead(Lane& lane, Track& track, int64_t number, bool follows_preview) {
-  Attempt& attempt =
-      track.waiting.emplace_back(Attempt{.number = number, .follows_preview = follows_preview});
-  if (!lane.spare_journals.empty()) {
-    attempt.journal = std::move(lane.spare_journals.back());
-    lane.spare_journals.pop_back();
-  }
+  Attempt& attempt = track.waiting.emplace_back();
+  attempt.number = number;
+  attempt.follows_preview = follows_preview;
   const Leg& leg = course_.LegOf(number);
   Task& task = *lane.task;
   task.Start(leg.launch, number - leg.first);
@@ -159,7 +158,7 @@ void Relay::UndoPreviews(Track& track) const {
 
 void Relay::Commit(Lane& lane, Track& track) {
   Attempt& attempt = track.waiting.front();
-  if (attempt.journal.IsStale()) {
+  if (attempt.journal.IsStale()) {  // never one that was previewed, since that shares no guard
     course_.LegOf(attempt.number).has_dependent_blocks = true;
     RunInTurn(lane, attempt.number);
   } else {
@@ -169,8 +168,6 @@ void Relay::Commit(Lane& lane, Track& track) {
     if (attempt.unfinished) attempt.unfinished->Resume(*this);
     EndTurn(attempt.number);
   }
-  attempt.journal.Clear();
-  lane.spare_journals.push_back(std::move(attempt.journal));
   track.waiting_bytes -= attempt.bytes;
   track.waiting.pop_front();
 }

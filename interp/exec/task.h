@@ -57,8 +57,8 @@ struct Launch {
 struct ReadTerms {
   // While a task holds it, no other thread writes the memory that it reads.
   std::shared_lock<std::shared_mutex> lock;
-  // The box's elements, all defined, if the task has stored them and the memory lacks them still.
-  // It lasts until the port is next called.
+  // Only for a box: its elements, all defined, if the task has stored them and the memory lacks
+  // them still.
   const Plane* pending = nullptr;
 };
 using ReadPermit = std::optional<ReadTerms>;

@@ -45,3 +45,28 @@ def test_a_task_that_a_fault_keeps_from_running_is_not_drawn():
         }""")
     run = program.execute({"y": np.zeros(1, np.float32)}, Options(threads=2, draws=True))
     assert [site[0] for site in run.sketch[0]] == ["bad"]
+
+
+# While one thread is in the slow task, the other runs ahead: some small blocks, then a large one.
+UNEVEN = """kir 1
+kernel @uneven(%flags: inout index[200], %last: inout index[1]) {
+  for 0, 60, 1 { (%trip: index)
+    %square = mul %trip, %trip
+    %blocks = rem.floor %square, 199
+    launch 1 { (%slow: index) for 0, 2000000, 1 { (%spin: index) } }
+    launch %blocks { (%small: index) store.scalar %flags, 1, [%small] }
+    launch 1 { (%large: index) for 0, 20000, 1 { (%i: index) store.scalar %last, %i, [0] } }
+  }
+}"""
+
+PRINTS_PEAK_KIB = f"""
+import numpy, truetile
+flags, last = numpy.zeros(200, "int64"), numpy.zeros(1, "int64")
+truetile.run(truetile.Program.parse({UNEVEN!r}), flags, last, threads=2)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def test_blocks_that_have_run_ahead_give_their_memory_back():
+    peak = subprocess.check_output([sys.executable, "-c", PRINTS_PEAK_KIB], timeout=120)
+    assert int(peak) < 200 * 1024

@@ -1,4 +1,4 @@
-"""Measures the first kernel call of one pypto-lib script for checks.py, and prints JSON.
+"""Measures kernel calls of one pypto-lib script for checks.py, and prints a line of JSON for each.
 
 Usage: check_script.py (cost | edges | threads) SCRIPT
 """
@@ -7,14 +7,16 @@ import json
 import re
 import runpy
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
+from typing import Any
 
 import golden
 import torch
+from checkout import SURVIVABLE
 
 import truetile
 from truetile import _core
@@ -34,14 +36,19 @@ def run(program: Program, arguments: Mapping[str, Array], observes: bool) -> tup
 
 
 def threads(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:
-    """torch has used its own threads by now, to make the inputs."""
+    """Nothing, for a call under 100 ms. torch has used its threads by now, to make the inputs."""
 
     def seconds(count: int) -> float:
         return program.execute(program.with_copies(arguments), Options(threads=count)).seconds
 
+    deadline = perf_counter() + 20
+    if seconds(1) < 0.1:
+        return {}
+    rounds: list[tuple[float, float, float]] = []
     # Two runs side by side share nothing, so they show what the machine's second core is worth.
     with ThreadPoolExecutor(2) as pair:
-        rounds = [(seconds(1), seconds(2), max(pair.map(seconds, (1, 1)))) for _ in range(20)]
+        while len(rounds) < 20 and (not rounds or perf_counter() < deadline):
+            rounds.append((seconds(1), seconds(2), max(pair.map(seconds, (1, 1)))))
     return dict(zip(("one", "two", "pair"), map(min, zip(*rounds, strict=True)), strict=True))
 
 
@@ -60,24 +67,32 @@ def edges(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:
     return {"named": len(cuts), "racy": racy}
 
 
-class FirstCall(Listener):
+class Calls(Listener):
+    """Only `threads` goes on after the first."""
+
     def __init__(self, what: str) -> None:
         self.measure = {"cost": cost, "edges": edges, "threads": threads}[what]
 
     def before_run(self, program: Program, arguments: Mapping[str, Array]) -> None:
-        print(json.dumps(self.measure(program, arguments)), file=sys.__stdout__)
-        raise SystemExit
+        if result := self.measure(program, arguments):
+            print(json.dumps(result), file=sys.__stdout__, flush=True)
+        if self.measure is not threads:
+            raise SystemExit
+
+
+def without_golden(harness: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **named: harness(*args, **{**named, "golden_fn": None})
 
 
 def main() -> None:
     what, script = sys.argv[1:]
     torch.manual_seed(0)
     truetile.enable_standins()
-    harness = golden.run_jit
-    golden.run_jit = lambda *args, **named: harness(*args, **{**named, "golden_fn": None})
+    golden.run, golden.run_jit = without_golden(golden.run), without_golden(golden.run_jit)
     sys.argv = [script]
     sys.path.insert(0, str(Path(script).parent))
-    with use_session(Session(listeners=[FirstCall(what)])), redirect_stdout(sys.stderr):
+    session = Session(Options(ignore=SURVIVABLE), [Calls(what)])
+    with use_session(session), redirect_stdout(sys.stderr):
         runpy.run_path(script, run_name="__main__")
 
 

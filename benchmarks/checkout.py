@@ -27,6 +27,9 @@ BENCHMARKS = [
     "models/deepseek_v4_flash_dspark/decode_sparse_attn_csa.py",
 ]
 
+# Some scripts have these bugs. They are still looked for, and the run goes on to its end.
+SURVIVABLE = frozenset({"race", "write-to-input"})
+
 
 def expand(names: list[str]) -> list[str]:
     """Each name is a script's path, or a kind in CORPUS."""

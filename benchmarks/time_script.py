@@ -16,14 +16,12 @@ from unittest.mock import patch
 
 import golden
 import torch
+from checkout import SURVIVABLE
 
 import truetile
 from truetile.arrays import Array
 from truetile.program import Options, Program, Run
 from truetile.session import Listener, Session, use_session
-
-# Some scripts have these bugs. They are still looked for, and the run goes on to its end.
-SURVIVABLE = frozenset({"race", "write-to-input"})
 
 
 def resident_bytes(field: str) -> int:

@@ -30,7 +30,7 @@ def main() -> None:
         options.checkout.resolve(),
         Path(__file__).resolve().with_name("check_script.py"),
     )
-    ratios = []
+    ratios, failed = [], []
     for script in expand(options.scripts):
         process = run_python(checkout, worker, options.what, checkout / script)
         for result in map(json.loads, process.stdout.splitlines()):
@@ -39,11 +39,13 @@ def main() -> None:
             if ratio is not None:
                 ratios.append(ratio)
         if process.returncode != 0:
-            print(f"{script}: fails", flush=True)
+            failed.append(script)
             print(process.stderr[-3000:], file=sys.stderr)
     if ratios:
         spread = f"from {min(ratios):.2f} to {max(ratios):.2f}"
         print(f"geometric mean {geometric_mean(ratios):.2f}, {spread}")
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ Share Dealer::DealFirst(int64_t turn, const Pace& pace) {
   if (!can_start(first())) return {};
   const auto lock = Spin<std::unique_lock>(mutex_);
   if (!can_start(first())) return {};
-  return CutFrom(skipped_.empty() ? rest_ : skipped_.front(), pace);
+  return CutFrom(FirstUndealt(), pace);
 }
 
 Share Dealer::DealFurther(int64_t turn, const Pace& pace) {
@@ -46,7 +46,7 @@ Share Dealer::CutFrom(Share& undealt, const Pace& pace) {
   // A block that must follow the one before it finds that one's results in this core's cache.
   end = undealt.next = std::min(course_.NextEarlyBlock(end), undealt.end);
   if (!skipped_.empty() && skipped_.front().empty()) skipped_.pop_front();
-  first_.store((skipped_.empty() ? rest_ : skipped_.front()).next, std::memory_order_relaxed);
+  first_.store(FirstUndealt().next, std::memory_order_relaxed);
   return {start, end};
 }
 

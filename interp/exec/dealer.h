@@ -38,6 +38,7 @@ class Dealer {
   Share DealFurther(int64_t turn, const Pace& pace);
 
  private:
+  Share& FirstUndealt() { return skipped_.empty() ? rest_ : skipped_.front(); }
   Share CutFrom(Share& undealt, const Pace& pace);
 
   const Course& course_;

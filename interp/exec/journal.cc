@@ -14,49 +14,66 @@ constexpr size_t kMaxStripsSearched = 256;
 // A block that the schedule never reaches, or that has read stale values, might never end.
 constexpr int64_t kWorkAtOnce = 1 << 22;
 
-int64_t BytesOfOffsets(const Access& access) {
-  return static_cast<int64_t>(access.scattered.size() * sizeof(int64_t));
+// Whether two boxes differ at most in their addresses.
+bool HasSameLayout(const Access& a, const Access& b) {
+  return a.is_box() && b.is_box() && a.box.dtype == b.box.dtype && a.box.shape == b.box.shape &&
+         a.box.strides == b.box.strides;
+}
+
+bool IsPatternOf(const Access& pattern, const Access& read) {
+  return pattern.op == read.op && pattern.buffer == read.buffer &&
+         pattern.names_parameter == read.names_parameter && HasSameLayout(pattern, read);
 }
 
 // Whether the read would give just the tile that was stored.
 bool Supplies(const Access& store, const Access& read) {
-  return store.kind == AccessKind::kWrite && !store.value.origins && read.is_box() &&
-         store.box.data == read.box.data && store.box.shape == read.box.shape &&
-         store.box.strides == read.box.strides;
+  return store.kind == AccessKind::kWrite && !store.value.origins &&
+         store.box.data == read.box.data && HasSameLayout(store, read);
 }
 
 }  // namespace
 
-template <class Item>
-const auto& Journal::Append(Item&& item, int64_t held_bytes) {
-  bytes_ += static_cast<int64_t>(sizeof(Event)) + held_bytes;
+const Access& Journal::KeptRead::Restore() const {
+  pattern->box.data = address;
+  return *pattern;
+}
+
+Access& Journal::Keep(Access access) {
+  bytes_ += static_cast<int64_t>(sizeof(Access) + (access.scattered.size() * sizeof(int64_t))) +
+            access.value.values.storage.size() + access.value.origins.storage.size();
+  return accesses_.emplace_back(std::move(access));
+}
+
+void Journal::Append(const Event& event) {
+  events_.push_back(event);
+  bytes_ += sizeof(Event);
   if (bytes_ > kMaxBytes) {
     needs_turn_ = true;
     task_->PauseAfter(0);
   }
-  return std::get<std::remove_cvref_t<Item>>(events_.emplace_back(std::forward<Item>(item)));
+}
+
+Journal::KeptRead Journal::KeepRead(const Access& read) {
+  Access*& pattern = patterns_[read.op % patterns_.size()];
+  if (pattern == nullptr || !IsPatternOf(*pattern, read)) pattern = &Keep(read);
+  const KeptRead kept{pattern, read.box.data};
+  Append(kept);
+  return kept;
 }
 
 ReadPermit Journal::Read(const Access& read) {
-  const auto keep = [&]() -> const Access& { return Append(read, BytesOfOffsets(read)); };
   Guard* const guard = Guard::Of(*read.buffer, guards_);
-  if (guard == nullptr) {
-    keep();
-    return ReadTerms{};
+  const bool is_unsure = guard != nullptr && written_.size() > kMaxStripsSearched;
+  const Access* const store = guard != nullptr && !is_unsure ? LastStoreUnder(read) : nullptr;
+  if (is_unsure || (store != nullptr && !Supplies(*store, read))) {
+    needs_turn_ = true;
+    return std::nullopt;
   }
-  if (written_.size() <= kMaxStripsSearched) {
-    const Access* const store = LastStoreUnder(read);
-    if (store == nullptr) {
-      exposed_reads_.emplace_back(guard, &keep());
-      return ReadTerms{.lock = guard->LockToReadAhead()};
-    }
-    if (Supplies(*store, read)) {
-      keep();
-      return ReadTerms{.pending = &store->value.values};
-    }
-  }
-  needs_turn_ = true;
-  return std::nullopt;
+  const KeptRead kept = KeepRead(read);
+  if (store != nullptr) return ReadTerms{.pending = &store->value.values};
+  if (guard == nullptr) return ReadPermit(std::in_place);
+  exposed_reads_.emplace_back(guard, kept);
+  return ReadTerms{.lock = guard->LockToReadAhead()};
 }
 
 const Access* Journal::LastStoreUnder(const Access& read) const {
@@ -73,16 +90,19 @@ void Journal::Write(Access& write) {
   if (values.storage.size() > 4 * values.shape.Count() * ByteSize(values.dtype) + 64) {
     values = DenseCopy(values, task_->pool());
   }
-  const int64_t held = values.storage.size() + write.value.origins.storage.size();
-  const int64_t offsets = BytesOfOffsets(write);
-  const Access& store = Append(std::move(write), held + offsets);
+  Access& store = Keep(std::move(write));
+  Append(&store);
   store.ForEachStrip([&](const Strip& strip) {
     if (written_.size() <= kMaxStripsSearched) written_.push_back({&store, strip});
   });
 }
 
-void Journal::Mark(Sync sync) { Append(sync, 0); }
-void Journal::Report(Finding finding) { Append(std::move(finding), 0); }
+void Journal::Mark(Sync sync) { Append(sync); }
+
+void Journal::Report(Finding finding) {
+  bytes_ += sizeof(Finding);
+  Append(&findings_.emplace_back(std::move(finding)));
+}
 
 bool Journal::Record(Task& task, std::span<Guard* const> guards) {
   task_ = &task;
@@ -96,29 +116,28 @@ bool Journal::Record(Task& task, std::span<Guard* const> guards) {
 }
 
 bool Journal::IsStale() const {
-  return std::ranges::any_of(exposed_reads_,
-                             [](const auto& read) { return read.first->IsStale(*read.second); });
+  return std::ranges::any_of(
+      exposed_reads_, [](const auto& read) { return read.first->IsStale(read.second.Restore()); });
 }
 
 void Journal::Replay(Port& port) {
-  for (Event& event : events_) {
-    if (auto* finding = std::get_if<Finding>(&event)) {
-      port.Report(std::move(*finding));
+  for (const Event& event : events_) {
+    if (const auto* read = std::get_if<KeptRead>(&event)) {
+      port.Read(read->Restore());
+    } else if (const auto* write = std::get_if<Access*>(&event)) {
+      port.Write(**write);
     } else if (const auto* sync = std::get_if<Sync>(&event)) {
       port.Mark(*sync);
-    } else if (auto& access = std::get<Access>(event); access.kind == AccessKind::kRead) {
-      port.Read(access);
     } else {
-      port.Write(access);
+      port.Report(std::move(*std::get<Finding*>(event)));
     }
   }
   if (thrown_) std::rethrow_exception(thrown_);
 }
 
 void Journal::Preview() const {
-  for (const Event& event : events_) {
-    const auto* const access = std::get_if<Access>(&event);
-    if (access != nullptr && Modifies(access->kind)) access->Apply();
+  for (const Access& access : accesses_) {
+    if (Modifies(access.kind)) access.Apply();
   }
 }
 

@@ -1,8 +1,10 @@
 // The effects of a block that runs ahead of its turn, held back until that turn comes.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <exception>
+#include <list>
 #include <memory_resource>
 #include <variant>
 #include <vector>
@@ -34,7 +36,15 @@ class Journal final : public Port {
   bool IsStale() const;
 
  private:
-  using Event = std::variant<Access, Sync, Finding>;
+  // The reads of a loop mostly differ only in their addresses, so they share the rest.
+  struct KeptRead {
+    Access* pattern;
+    std::byte* address;
+
+    // It lasts until the next read of its pattern is restored.
+    const Access& Restore() const;
+  };
+  using Event = std::variant<KeptRead, Access*, Sync, Finding*>;  // an Access is a write
   struct OwnStrip {
     const Access* store;
     Strip strip;
@@ -42,15 +52,19 @@ class Journal final : public Port {
 
   // Null if the read certainly meets none.
   const Access* LastStoreUnder(const Access& read) const;
-  template <class Item>
-  const auto& Append(Item&& item, int64_t held_bytes);
+  KeptRead KeepRead(const Access& read);
+  Access& Keep(Access access);
+  void Append(const Event& event);
 
   Task* task_ = nullptr;
   std::span<Guard* const> guards_;
   std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::deque<Event> events_{&memory_};  // the next two point into it
+  std::pmr::list<Access> accesses_{&memory_};
+  std::pmr::list<Finding> findings_{&memory_};
+  std::pmr::deque<Event> events_{&memory_};
   std::pmr::vector<OwnStrip> written_{&memory_};
-  std::pmr::vector<std::pair<const Guard*, const Access*>> exposed_reads_{&memory_};
+  std::pmr::vector<std::pair<const Guard*, KeptRead>> exposed_reads_{&memory_};
+  std::array<Access*, 31> patterns_{};  // the latest of each op, hashed by its number
   std::exception_ptr thrown_;
   int64_t bytes_ = 0;
   bool needs_turn_ = false;

@@ -86,6 +86,29 @@ TEST(Launch, AnEndlessLoopOnAStaleValueIsAbandoned) {
   EXPECT_TRUE(AlwaysGives(draft, {Indices({1, 1, 1, 1, 1})}));
 }
 
+TEST(Launch, AStaleReadIsFoundAmongOthersOfItsOp) {
+  constexpr int64_t kLaunches = 40;
+  const auto flagged = [](int64_t rows, int64_t set) {
+    return Array::Of(DType::kIndex, {rows, 3},
+                     [&](const Dims& at) { return at[0] < set && at[1] == 1 ? 1 : 0; });
+  };
+  // Only the second of three reads meets the flag, by its address or by its extent.
+  for (const std::string_view box : {"[%i, %j], [1, 1]", "[%i, 0], [1, %width]"}) {
+    Draft draft;
+    const std::string flags = draft.Parameter("inout", flagged(kLaunches + 1, 1));
+    const std::string seen = draft.Parameter("inout", flagged(kLaunches, 0));
+    draft.Line("for 0, ", kLaunches, ", 1 { (%i: index) launch 1 { (%block: index)");
+    draft.Line("for 0, 3, 1 { (%j: index)");
+    draft.Line("%width = add 1, ", draft.Let("and %j, 1"));
+    draft.Line("store ", seen, ", ", draft.Let("load ", flags, ", ", box, " shape=[1, 2]"), ", ",
+               box, " }");
+    draft.Line("for 0, 50000, 1 { (%spin: index) }");
+    draft.Line("store.scalar ", flags, ", 1, [", draft.Let("add %i, 1"), ", 1] } }");
+    EXPECT_TRUE(
+        AlwaysGives(draft, {flagged(kLaunches + 1, kLaunches + 1), flagged(kLaunches, kLaunches)}));
+  }
+}
+
 TEST(Launch, AWaitingLaunchFaultsBeforeTheCodeAfterIt) {
   Draft draft;
   const int line = draft.Line("launch 1 { (%block: index) div.floor 1, %block }");

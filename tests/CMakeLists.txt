@@ -12,6 +12,7 @@ add_executable(truetile_tests
   interp/fixed_point_test.cc
   interp/launch_test.cc
   interp/memory_test.cc
+  interp/origins_test.cc
   interp/schedule_test.cc
   interp/series_test.cc
   interp/small_ops_test.cc

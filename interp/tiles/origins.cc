@@ -47,6 +47,24 @@ void EmbedOrigins(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool)
   Copy(origins.Box(offsets, extents), Corner(part.origins ? part.origins : defined, extents));
 }
 
+// For values whose origins are alike along each row.
+void ZeroUndefinedRows(int64_t element_size, const Sheet<2>& sheet) {
+  const auto [values, origins] = sheet.of;
+  Bits zero = 0;
+  for (int64_t top = 0, end = 0; top < sheet.rows; top = ++end) {
+    while (end < sheet.rows && *origins.At<Origin>(end) != kDefined) ++end;
+    if (end == top) continue;
+    Sheet<2> run{end - top, sheet.columns, {values, {reinterpret_cast<std::byte*>(&zero)}}};
+    Cells& target = run.of[0];
+    target.data = values.At(top);
+    if (target.row_stride == element_size) {  // as in the product with a transposed weight
+      std::swap(run.rows, run.columns);
+      std::swap(target.row_stride, target.column_stride);
+    }
+    CopySheet(element_size, run);
+  }
+}
+
 }  // namespace
 
 Plane UniformOrigins(Origin origin, const Dims& shape, Pool& pool) {
@@ -107,13 +125,8 @@ void ZeroUndefined(const Tile& tile) {
   WithWord(ByteSize(tile.values.dtype), [&]<class Word>(Word /*unused*/) {
     ForEachSheet<2>({&tile.values, &tile.origins}, [](const Sheet<2> sheet) {
       const auto [values, origins] = sheet.of;
-      const bool whole_rows = origins.column_stride == 0 && values.column_stride == sizeof(Word);
+      if (origins.column_stride == 0) return ZeroUndefinedRows(sizeof(Word), sheet);
       for (int64_t row = 0; row < sheet.rows; ++row) {
-        if (whole_rows) {
-          if (*origins.At<Origin>(row) == kDefined) continue;
-          std::memset(values.At(row), 0, sheet.columns * sizeof(Word));
-          continue;
-        }
         for (int64_t i = 0; i < sheet.columns; ++i) {
           if (*origins.At<Origin>(row, i) != kDefined) *values.At<Word>(row, i) = 0;
         }

@@ -199,8 +199,14 @@ HWY_NOINLINE void MultiplyPanels(const MatmulArgs& args, const FixedPanel& x, in
   const size_t count = x.floats().size() / kSegment;
   const Storage storage = args.pool.Allocate(static_cast<int64_t>(count * sizeof(Square<int32_t>)));
   const std::span segments(storage.data<Square<int32_t> >(), count);
-  Square<double> by_column{};
+  Square<double> by_column;  // an initialiser would be a string instruction, which is slow
   Square<double> sums;
+  for (int64_t row = 0; row < kLines; ++row) {
+    // The result is new memory for as long as a journal holds the last ones.
+    PrefetchRow({args.out, args.out_stride}, top + row, left * 4, kLineBytes);
+    for (int64_t i = 0; i < kLines; i += kLanes<double>)
+      hn::Store(hn::Zero(F64()), F64(), &by_column[row][i]);
+  }
   MultiplyIntegers<0, 6>(x.integers(), y.integers(), ahead, segments);
   MultiplyIntegers<6, 5>(x.integers(), y.integers(), ahead, segments);
   MultiplyIntegers<11, 5>(x.integers(), y.integers(), ahead, segments);

@@ -38,7 +38,7 @@ const Access& Journal::KeptRead::Restore() const {
   return *pattern;
 }
 
-Access& Journal::Keep(Access access) {
+Access& Journal::Keep(Access&& access) {
   bytes_ += static_cast<int64_t>(sizeof(Access) + (access.scattered.size() * sizeof(int64_t))) +
             access.value.values.storage.size() + access.value.origins.storage.size();
   return accesses_.emplace_back(std::move(access));
@@ -55,7 +55,7 @@ void Journal::Append(const Event& event) {
 
 Journal::KeptRead Journal::KeepRead(const Access& read) {
   Access*& pattern = patterns_[read.op % patterns_.size()];
-  if (pattern == nullptr || !IsPatternOf(*pattern, read)) pattern = &Keep(read);
+  if (pattern == nullptr || !IsPatternOf(*pattern, read)) pattern = &Keep(Access(read));
   const KeptRead kept{pattern, read.box.data};
   Append(kept);
   return kept;

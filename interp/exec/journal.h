@@ -53,7 +53,7 @@ class Journal final : public Port {
   // Null if the read certainly meets none.
   const Access* LastStoreUnder(const Access& read) const;
   KeptRead KeepRead(const Access& read);
-  Access& Keep(Access access);
+  Access& Keep(Access&& access);
   void Append(const Event& event);
 
   Task* task_ = nullptr;

@@ -36,20 +36,27 @@ def run(program: Program, arguments: Mapping[str, Array], observes: bool) -> tup
 
 
 def threads(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:
-    """Nothing, for a call under 100 ms. torch has used its threads by now, to make the inputs."""
+    """Nothing, for a call under 100 ms. torch has used its threads by now, to make the inputs.
+
+    Two runs side by side share nothing, so they show what the machine's second core is worth. On a
+    shared host the rounds go on until those have three times been as quick as a run alone.
+    """
 
     def seconds(count: int) -> float:
         return program.execute(program.with_copies(arguments), Options(threads=count)).seconds
 
-    deadline = perf_counter() + 20
-    if seconds(1) < 0.1:
-        return {}
-    rounds: list[tuple[float, float, float]] = []
-    # Two runs side by side share nothing, so they show what the machine's second core is worth.
-    with ThreadPoolExecutor(2) as pair:
-        while len(rounds) < 20 and (not rounds or perf_counter() < deadline):
-            rounds.append((seconds(1), seconds(2), max(pair.map(seconds, (1, 1)))))
-    return dict(zip(("one", "two", "pair"), map(min, zip(*rounds, strict=True)), strict=True))
+    ones, twos, pairs = [], [], []
+    start = perf_counter()
+    with ThreadPoolExecutor(2) as pool:
+        while True:
+            ones.append(seconds(1))
+            if min(ones) < 0.1:
+                return {}
+            twos.append(seconds(2))
+            pairs.append(max(pool.map(seconds, (1, 1))))
+            quiet_rounds = sum(pair < 1.05 * min(ones) for pair in pairs)
+            if perf_counter() - start > (10 if quiet_rounds >= 3 else 60):
+                return {"one": min(ones), "two": min(twos), "pair": min(pairs)}
 
 
 def cost(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:

@@ -1,4 +1,7 @@
-"""What each command does. Each gives an exit code or raises a TruetileError."""
+"""What each command does. Each gives an exit code or raises a TruetileError.
+
+What only one command or option needs is imported there, so that a plain run starts quickly.
+"""
 
 import signal
 import sys
@@ -10,12 +13,10 @@ from dataclasses import replace
 from truetile import dtypes
 from truetile.arrays import Array
 from truetile.backends import load_backend
-from truetile.cli.compare import compare
 from truetile.cli.exits import FAILED, FINE
 from truetile.cli.output import write_text
 from truetile.cli.script import imported, load_kernel, run_script
 from truetile.cli.terminal import Terminal
-from truetile.cli.wide import measuring_accuracy
 from truetile.debugging.record import Examiner, examining
 from truetile.errors import InputError
 from truetile.goldens.recording import recording
@@ -30,9 +31,11 @@ from truetile.session import current_session, use_session
 def run(arguments: Namespace, terminal: Terminal) -> int:
     with ExitStack() as extras:
         if arguments.wide:
+            from truetile.cli.wide import measuring_accuracy
+
             extras.enter_context(measuring_accuracy(terminal))
         if arguments.trace:
-            from truetile.cli.trace import tracing  # a plain run should not wait for its imports
+            from truetile.cli.trace import tracing
 
             extras.enter_context(tracing(arguments, terminal))
         return run_script(arguments.target, arguments.script_args, arguments.seed, terminal)
@@ -123,8 +126,14 @@ def examine_calls(arguments: Namespace, terminal: Terminal, examiner: Examiner) 
     return FINE
 
 
+def compare(arguments: Namespace, terminal: Terminal) -> int:
+    from truetile.cli.compare import compare
+
+    return compare(arguments, terminal)
+
+
 def conform(arguments: Namespace, terminal: Terminal) -> int:
-    from truetile.cli.conform import conform  # other commands should not wait for its imports
+    from truetile.cli.conform import conform
 
     return conform(arguments)
 

@@ -16,7 +16,7 @@ from truetile.session import current_session
 
 
 def compare(arguments: Namespace, terminal: Terminal) -> int:
-    from truetile.judging.page import Page  # other commands should not wait for Jinja
+    from truetile.judging.page import Page  # only a page needs Jinja
 
     if arguments.html:
         reserve(arguments.html)

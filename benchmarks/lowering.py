@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from timeit import repeat
+from timeit import timeit
 
 from checkout import run_python
 
@@ -27,9 +27,12 @@ def added_start() -> float:
 
         def seconds(*prefix: str) -> float:
             command = [sys.executable, *prefix, script.name]
-            return min(repeat(lambda: subprocess.run(command, check=True), number=1, repeat=10))
+            return timeit(lambda: subprocess.run(command, check=True), number=1)
 
-        return seconds("-m", "truetile", "run") - seconds()
+        # In turns, so that both sides meet the host's quiet spells.
+        rounds = [(seconds("-m", "truetile", "run"), seconds()) for _ in range(30)]
+        ours, plain = map(min, zip(*rounds, strict=True))
+        return ours - plain
 
 
 def lower_once(script: Path, name: str) -> None:

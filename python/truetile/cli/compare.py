@@ -11,13 +11,12 @@ from truetile.errors import InputError, KernelError
 from truetile.goldens.manifest import MANIFEST, call_folder, read_manifest
 from truetile.goldens.reading import read_golden
 from truetile.judging.actuals import read_dumps, read_outputs
+from truetile.judging.page import Page
 from truetile.judging.verdict import Verdict, dump_types, judge, output_types
 from truetile.session import current_session
 
 
 def compare(arguments: Namespace, terminal: Terminal) -> int:
-    from truetile.judging.page import Page  # only a page needs Jinja
-
     if arguments.html:
         reserve(arguments.html)
     calls = _count_calls(arguments.golden)

@@ -38,8 +38,8 @@ def run(program: Program, arguments: Mapping[str, Array], observes: bool) -> tup
 def threads(program: Program, arguments: Mapping[str, Array]) -> dict[str, float]:
     """Nothing, for a call under 100 ms. torch has used its threads by now, to make the inputs.
 
-    Two runs side by side share nothing, so they show what the machine's second core is worth. On a
-    shared host the rounds go on until those have three times been as quick as a run alone.
+    Two runs side by side never wait for each other, so they show what the second core is worth. The
+    rounds end early once those have three times been nearly as quick as a run alone.
     """
 
     def seconds(count: int) -> float:

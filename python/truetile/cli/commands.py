@@ -1,6 +1,6 @@
 """What each command does. Each gives an exit code or raises a TruetileError.
 
-What only one command or option needs is imported there, so that a plain run starts quickly.
+An import inside a function is one that a plain run should not wait for.
 """
 
 import signal

@@ -2,13 +2,14 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from resource import RUSAGE_SELF, getrusage
-from time import process_time
 
 import numpy as np
 
 import truetile
+from truetile.program import Options
 
 ROW = "[1, 64]"
 
@@ -24,8 +25,8 @@ def blocks(body: str) -> str:
     return f"launch @N edges=inferred {{ (%i: index)\n{body}\n}}\n"
 
 
-def tasks(body: str, before: str = "", parallel: str = "true") -> str:
-    task = f"launch 1 edges=inferred {{ (%block: index)\n{body}\n}}"
+def tasks(body: str, before: str = "", parallel: str = "true", edges: str = "inferred") -> str:
+    task = f"launch 1 edges={edges} {{ (%block: index)\n{body}\n}}"
     return f"for 0, @N, 1 parallel={parallel} {{ (%i: index)\n{before}\n{task}\n}}\n"
 
 
@@ -39,20 +40,34 @@ def scalars(source: str, target: str) -> str:
     return tasks(f"{cell}\nstore.scalar {target}, %cell, [%i, 0] cached=true")
 
 
-# Each takes rows from one tensor to another.
-STAGES = {
-    "blocks": lambda *ends: blocks(copy(*ends)),
-    "blocks with undefined padding": lambda *ends: blocks(copy(*ends, valid="[1, 50]")),
-    "tasks in a chain": lambda *ends: tasks(copy(*ends), parallel="false"),
-    "parallel tasks": lambda *ends: tasks(copy(*ends)),
-    "parallel tasks on slices": sliced,
-    "parallel tasks with scalar stores": scalars,
+def in_pairs(source: str, target: str) -> str:
+    return f"%from = div.floor %i, 2\n%to = mul %from, 2\n{copy(source, target, '%to')}"
+
+
+def with_padding(source: str, target: str) -> str:
+    return (
+        f"%row = load {source}, [%i, 0], [1, 50] shape={ROW}\nstore {target}, %row, [%i, 0], {ROW}"
+    )
+
+
+# Each takes rows from one tensor to another. A code means that every row has that finding.
+STAGES: dict[str, tuple[Callable[[str, str], str], str | None]] = {
+    "blocks": (lambda *ends: blocks(copy(*ends)), None),
+    "blocks with undefined padding": (lambda *ends: blocks(copy(*ends, valid="[1, 50]")), None),
+    "tasks in a chain": (lambda *ends: tasks(copy(*ends), parallel="false"), None),
+    "parallel tasks": (lambda *ends: tasks(copy(*ends)), None),
+    "parallel tasks on slices": (sliced, None),
+    "parallel tasks with scalar stores": (scalars, None),
+    "blocks that race in pairs": (lambda *ends: blocks(in_pairs(*ends)), "race"),
+    "tasks that race in pairs": (lambda *ends: tasks(in_pairs(*ends), edges="named"), "race"),
+    "undefined outputs": (lambda *ends: blocks(with_padding(*ends)), "undefined-value"),
 }
 
 
-def measure(name: str, size: int) -> tuple[float, float]:
-    """The processor time, and the growth of this process's peak in MB."""
-    first, second = (STAGES[name](*ends) for ends in (("%x", "%scratch"), ("%scratch", "%y")))
+def measure(name: str, size: int, threads: int) -> tuple[float, float]:
+    """The best seconds, and the growth of this process's peak in MB."""
+    stage, code = STAGES[name]
+    first, second = stage("%x", "%scratch"), stage("%scratch", "%y")
     second = re.sub(r"%(i|block|row|cell|from|to)\b", r"%\1.again", second)
     text = f"""kir 1
         kernel @growth(%x: in f32[@N, 64], %y: inout f32[@N, 64]) {{
@@ -61,25 +76,29 @@ def measure(name: str, size: int) -> tuple[float, float]:
         }}"""
     program = truetile.Program.parse(text.replace("@N", str(size)))
     x, y = np.full((size, 64), 2, np.float32), np.ones((size, 64), np.float32)
-    peak, start = getrusage(RUSAGE_SELF).ru_maxrss, process_time()
-    truetile.run(program, x, y, threads=1)
-    seconds = process_time() - start
-    assert (y[:, 0] == 2).all()
-    return seconds, (getrusage(RUSAGE_SELF).ru_maxrss - peak) / 1e3
+    arguments, options = program.bind({"x": x, "y": y}), Options(threads=threads)
+    peak = getrusage(RUSAGE_SELF).ru_maxrss
+    runs = [program.execute(arguments, options)]
+    growth = getrusage(RUSAGE_SELF).ru_maxrss - peak
+    runs += [program.execute(arguments, options) for _ in range(9)]
+    assert (y[::2, 0] == 2).all()
+    assert {finding.code for finding in runs[0].findings} == {code} - {None}
+    return min(run.seconds for run in runs), growth / 1e3
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=500, help="the smaller number of rows")
-    size = parser.parse_args().size
+    parser.add_argument("--size", type=int, default=5000, help="the smaller number of rows")
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
     print(
         "| Kernel | Time (ms) | At ten times | Memory (MB) | At ten times |\n|---|--:|--:|--:|--:|"
     )
     for name in STAGES:
         costs = []
-        for rows in size, 10 * size:
+        for rows in options.size, 10 * options.size:
             with ProcessPoolExecutor(1) as process:
-                costs.append(process.submit(measure, name, rows).result())
+                costs.append(process.submit(measure, name, rows, options.threads).result())
         (time, memory), (more_time, more_memory) = costs
         cells = f"{time * 1e3:.1f} | {more_time * 1e3:.1f} | {memory:.0f} | {more_memory:.0f}"
         print(f"| {name} | {cells} |", flush=True)

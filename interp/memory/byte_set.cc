@@ -9,15 +9,28 @@ ByteSet::ByteSet(int64_t size, int64_t cell_size)
     : cell_shift_(std::countr_zero(static_cast<uint64_t>(cell_size))), cells_(size / cell_size) {}
 
 void ByteSet::Add(const Strip& strip) {
-  if (full()) return;
-  pages_.resize((cells_ + kPageCells - 1) / kPageCells);
+  if (full() || strip.length == 0) return;
+  ReachPages((strip.begin >> cell_shift_) / kPageCells,
+             ((strip.end() - 1) >> cell_shift_) / kPageCells);
   strip.ForEachRun(
       [&](int64_t begin, int64_t end) { AddCells(begin >> cell_shift_, end >> cell_shift_); });
 }
 
+void ByteSet::ReachPages(int64_t first, int64_t last) {
+  if (pages_.empty()) first_page_ = first;
+  if (first < first_page_) {
+    // It doubles, so that falling addresses move the pages only a few times.
+    const int64_t more = std::clamp(std::ssize(pages_), first_page_ - first, first_page_);
+    pages_.resize(pages_.size() + more);
+    std::rotate(pages_.begin(), pages_.end() - more, pages_.end());
+    first_page_ -= more;
+  }
+  if (last - first_page_ >= std::ssize(pages_)) pages_.resize(last - first_page_ + 1);
+}
+
 void ByteSet::AddCells(int64_t begin, int64_t end) {
   while (begin < end) {
-    Page& page = pages_[begin / kPageCells];
+    Page& page = pages_[(begin / kPageCells) - first_page_];
     const int64_t page_begin = begin / kPageCells * kPageCells;
     const int64_t page_size = std::min(kPageCells, cells_ - page_begin);
     const int64_t stop = std::min(end, page_begin + page_size);
@@ -44,13 +57,14 @@ int64_t ByteSet::Find(bool member, int64_t begin, int64_t end) const {
   if (empty() || full()) return full() == member ? begin : end;
   const int64_t last = end >> cell_shift_;
   for (int64_t cell = begin >> cell_shift_; cell < last;) {
-    const Page& page = pages_[cell / kPageCells];
-    if (!page.bits) {
-      if ((page.members > 0) == member) return cell << cell_shift_;
+    const int64_t number = (cell / kPageCells) - first_page_;
+    const Page* const page = number >= 0 && number < std::ssize(pages_) ? &pages_[number] : nullptr;
+    if (page == nullptr || !page->bits) {
+      if ((page != nullptr && page->members > 0) == member) return cell << cell_shift_;
       cell = (cell | (kPageCells - 1)) + 1;
       continue;
     }
-    const uint64_t word = (*page.bits)[(cell & (kPageCells - 1)) >> 6];
+    const uint64_t word = (*page->bits)[(cell & (kPageCells - 1)) >> 6];
     const uint64_t found = (member ? word : ~word) >> (cell & 63);
     if (found != 0) return std::min(end, (cell + std::countr_zero(found)) << cell_shift_);
     cell = (cell | 63) + 1;
@@ -60,11 +74,6 @@ int64_t ByteSet::Find(bool member, int64_t begin, int64_t end) const {
 
 bool ByteSet::Contains(int64_t offset) const {
   return Find(true, offset, offset + (int64_t{1} << cell_shift_)) == offset;
-}
-
-bool ByteSet::ContainsAny(const Strip& strip) const {
-  return !empty() &&
-         strip.AnyRun([&](int64_t begin, int64_t end) { return Find(true, begin, end) < end; });
 }
 
 bool ByteSet::ContainsAll(const Strip& strip) const {

@@ -20,7 +20,10 @@ class ByteSet {
 
   void Add(const Strip& strip);
   bool Contains(int64_t offset) const;
-  bool ContainsAny(const Strip& strip) const;
+  bool ContainsAny(const Strip& strip) const {
+    return !empty() &&
+           strip.AnyRun([&](int64_t begin, int64_t end) { return Find(true, begin, end) < end; });
+  }
   bool ContainsAll(const Strip& strip) const;
 
   // The first offset in [begin, end) that is a member, or that is not; `end` if there is none.
@@ -34,12 +37,15 @@ class ByteSet {
     std::unique_ptr<std::array<uint64_t, kPageCells / 64>> bits;  // absent if empty or whole
   };
 
+  void ReachPages(int64_t first, int64_t last);
   void AddCells(int64_t begin, int64_t end);
 
   int cell_shift_;
   int64_t cells_;
   int64_t members_ = 0;
-  std::vector<Page> pages_;  // made by the first Add
+  // Only around the members, since many small sets may be kept for one large buffer.
+  int64_t first_page_ = 0;
+  std::vector<Page> pages_;
 };
 
 }  // namespace truetile::interp

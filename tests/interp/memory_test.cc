@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "interp/memory/byte_set.h"
@@ -88,6 +89,27 @@ TEST(ByteSet, MatchesAnArrayOfFlags) {
       set.Add(strip);
       for (const int64_t byte : bytes) model[byte] = 1;
     }
+  }
+}
+
+TEST(ByteSet, GrowsInBothDirectionsWithinAHugeBuffer) {
+  // An entry for each of its pages would take a terabyte.
+  constexpr int64_t kSize = int64_t{1} << 50;
+  constexpr int64_t kGap = 100'000;
+  Random random(5);
+  for (const int64_t start : {int64_t{0}, kSize / 2, kSize - (200 * kGap)}) {
+    ByteSet set(kSize, 1);
+    std::set<int64_t> model;
+    for (int step = 0; step < 100; ++step) {
+      const int64_t end = start + (200 * kGap);
+      const int64_t from = random.Between(start, end - 1);
+      const auto next = model.lower_bound(from);
+      ASSERT_EQ(set.Find(true, from, end), next == model.end() ? end : *next);
+      const int64_t offset = start + (kGap * random.Between(99 - step, 100 + step));
+      set.Add({offset, 1});
+      model.insert(offset);
+    }
+    for (const int64_t offset : model) ASSERT_TRUE(set.Contains(offset));
   }
 }
 

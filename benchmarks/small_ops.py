@@ -1,71 +1,111 @@
 """Times ops on scalars and on tiles of 16 elements, where the cost is the interpreter's own.
 
-Each kernel is a loop over a chain of one op, on one thread and with the default checks.
+Each kernel is a loop, on one thread and with the default checks. It runs in several tasks of
+several blocks, so that both checks of races are at work.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from timeit import repeat
 
 import torch
 
 import truetile
 
-CHAIN = 50
-TRIPS = 20_000
+TASKS, BLOCKS, TRIPS = 20, 2, 2_000
+CELL = "[%i, 0]"
+ROW = f"{CELL}, [1, 16]"
 
-# A step takes @x to the next value, and may use %y.
-CASES: list[tuple[str, str, int, str, Callable[..., object]]] = [
-    ("scalar add, i32", "i32", 0, "add @x, %y", torch.add),
-    ("scalar div, i32", "i32", 0, "div.floor @x, %y", torch.floor_divide),
-    ("scalar mul, f32", "f32", 0, "mul @x, %y", torch.mul),
-    ("tile add, i32", "i32", 16, "add @x, %y", torch.add),
-    ("tile mul, f32", "f32", 16, "mul @x, %y", torch.mul),
-    ("tile max, f32", "f32", 16, "max @x, %y", torch.maximum),
-    ("tile rsqrt, f32", "f32", 16, "rsqrt @x", lambda x, y: x.rsqrt()),
-    ("tile cast, i32", "i32", 16, "cast @x to=i32", lambda x, y: x.to(torch.int32, copy=True)),
-    ("tile reshape", "f32", 16, "reshape @x shape=[1, 16]", lambda x, y: x.reshape(1, 16)),
-    ("tile load", "f32", 16, "load %io, [0, 0], [1, 16] shape=[1, 16]", lambda x, y: x[:, :16]),
+
+@dataclass
+class Case:
+    name: str
+    step: str  # IR, in which @y is the step's result, and @x the one before it
+    in_torch: Callable[[torch.Tensor, torch.Tensor], object]
+    dtype: str = "f32"
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.name.startswith("scalar")
+
+    @property
+    def steps(self) -> int:
+        """In one trip. An access moves on with the loop, whose cost then counts as its own."""
+        return 1 if CELL in self.step else 50
+
+
+# %ones and %mixed are values, %in is an input, and the kernel writes %out, so the checks watch it.
+CASES = [
+    Case("scalar add, i32", "@y = add @x, %ones", torch.add, "i32"),
+    Case("scalar div, i32", "@y = div.floor @x, %ones", torch.floor_divide, "i32"),
+    Case("scalar mul", "@y = mul @x, %ones", torch.mul),
+    Case("scalar load of an input", f"@y = load.scalar %in, {CELL}", lambda x, y: x.clone()),
+    Case("scalar load of an output", f"@y = load.scalar %out, {CELL}", lambda x, y: x.clone()),
+    Case("scalar store", f"store.scalar %out, %mixed, {CELL}", torch.Tensor.copy_),
+    Case("tile add, i32", "@y = add @x, %ones", torch.add, "i32"),
+    Case("tile mul", "@y = mul @x, %ones", torch.mul),
+    Case("tile mul, outside a chain", "@y = mul @x, %ones\n@y.gap = add %i, %i", torch.mul),
+    Case("tile max", "@y = max @x, %mixed", torch.maximum),
+    Case("tile rsqrt", "@y = rsqrt %mixed", lambda x, y: y.rsqrt()),
+    Case("tile exp", "@y = exp %mixed", lambda x, y: y.exp()),
+    Case("tile log", "@y = log %mixed", lambda x, y: y.log()),
+    Case("tile cast to bf16", "@y = cast %mixed to=bf16", lambda x, y: y.bfloat16()),
+    Case("tile sum", "@y = reduce %mixed, 16 by=sum axis=1", lambda x, y: y.sum(1, True)),
+    Case("tile reshape", "@y = reshape %mixed shape=[4, 4]", lambda x, y: y.reshape(4, 4)),
+    Case("tile load of an input", f"@y = load %in, {ROW} shape=[1, 16]", lambda x, y: x[:, :16]),
+    Case("tile load of an output", f"@y = load %out, {ROW} shape=[1, 16]", lambda x, y: x.clone()),
+    Case("tile store", f"store %out, %mixed, {ROW}", torch.Tensor.copy_),
 ]
 
 
-def program(dtype: str, width: int, step: str) -> truetile.Program:
-    if width:
-        kind = f"{dtype}[1, {width}]"
-        load, store = (
-            f"load %io, [0, 0], [1, 16] shape=[1, {width}]",
-            "store %out, %z, [0, 0], [1, 16]",
-        )
-    else:
-        kind, load, store = dtype, "load.scalar %io, [0, 0]", "store.scalar %out, %z, [0, 0]"
-    chain = "\n".join(f"%x{i + 1} = {step.replace('@x', f'%x{i}')}" for i in range(CHAIN))
+def program(case: Case) -> truetile.Program:
+    def load(row: int) -> str:
+        tile = f"load %in, [{row}, 0], [1, 16] shape=[1, 16]"
+        return f"load.scalar %in, [{row}, 0]" if case.is_scalar else tile
+
+    kind = case.dtype if case.is_scalar else f"{case.dtype}[1, 16]"
+    tensor = f"{case.dtype}[{BLOCKS * TRIPS}, 16]"
+    store = f"store.scalar %out, %z, {CELL}" if case.is_scalar else f"store %out, %z, {ROW}"
+    steps = "\n".join(
+        case.step.replace("@x", f"%x{i}").replace("@y", f"%x{i + 1}") for i in range(case.steps)
+    )
     return truetile.Program.parse(f"""kir 1
-        kernel @chain(%io: in {dtype}[1, 16], %out: inout {dtype}[1, 16]) {{
-          launch 1 {{ (%block: index)
-            %y = {load}
-            %z = for 0, {TRIPS}, 1, [%y] {{ (%i: index, %x0: {kind})
-              {chain}
-              yield %x{CHAIN}
+        kernel @steps(%in: in {tensor}, %out: inout {tensor}) {{
+          for 0, {TASKS}, 1 {{ (%task: index)
+            launch {BLOCKS} edges=inferred {{ (%block: index)
+              %ones = {load(0)}
+              %mixed = {load(1)}
+              %first = mul %block, {TRIPS}
+              %end = add %first, {TRIPS}
+              %z = for %first, %end, 1, [%ones] {{ (%i: index, %x0: {kind})
+                {steps}
+                yield %x{case.steps if "@x" in case.step else 0}
+              }}
+              {store.replace("%i", "%first")}
             }}
-            {store}
           }}
         }}""")
 
 
-def measure(dtype: str, width: int, step: str, in_torch: Callable[..., object]) -> list[float]:
-    """The best nanoseconds for one op: ours, and torch's."""
-    ones = torch.ones(1, 16, dtype={"i32": torch.int32, "f32": torch.float32}[dtype])
-    kernel, out, x = program(dtype, width, step), ones.clone(), ones if width else ones[0, 0]
-    ours = min(repeat(lambda: truetile.run(kernel, ones, out, threads=1), number=1, repeat=3))
-    theirs = min(repeat(lambda: in_torch(x, x), number=10_000, repeat=3)) / 10_000
-    return [ours / (CHAIN * TRIPS) * 1e9, theirs * 1e9]
+def measure(case: Case) -> tuple[float, float]:
+    """The best nanoseconds for one step: ours, and torch's."""
+    rows = torch.rand(BLOCKS * TRIPS, 16) + 1
+    rows[0] = 1
+    rows = rows.to({"i32": torch.int32, "f32": torch.float32}[case.dtype])
+    kernel, out = program(case), rows.clone()
+    x, y = rows.clone()[:2, 0] if case.is_scalar else rows.clone()[:2, None]
+    ours = min(repeat(lambda: truetile.run(kernel, rows, out, threads=1), number=1, repeat=10))
+    theirs = min(repeat(lambda: case.in_torch(x, y), number=10_000, repeat=10)) / 10_000
+    return ours / (TASKS * BLOCKS * TRIPS * case.steps) * 1e9, theirs * 1e9
 
 
 def main() -> None:
     torch.set_num_threads(1)
+    torch.manual_seed(0)
     print("| Op | truetile (ns) | torch (ns) | truetile / torch |\n|---|--:|--:|--:|")
-    for name, *case in CASES:
-        ours, theirs = measure(*case)
-        print(f"| {name} | {ours:.1f} | {theirs:.0f} | {ours / theirs:.3f} |", flush=True)
+    for case in CASES:
+        ours, theirs = measure(case)
+        print(f"| {case.name} | {ours:.1f} | {theirs:.0f} | {ours / theirs:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ void RaceCheck::OnPhase(int64_t blocks) {
   has_released_ = false;
   levels_[0].acquirer.reset();
   levels_[0].histories.clear();
+  levels_[0].latest = nullptr;
 }
 
 void RaceCheck::OnSync(Sync sync, const Actor& actor) {
@@ -49,14 +50,18 @@ void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
   for (size_t i = first; i < levels_.size(); ++i) Check(levels_[i], access, actor);
 }
 
-void RaceCheck::Check(Level& level, const Access& access, const Actor& actor) {
-  const Buffer& buffer = *access.buffer;
-  auto found = level.histories.find(&buffer);
-  if (found == level.histories.end()) {
+RaceCheck::History& RaceCheck::Level::HistoryOf(const Buffer& buffer) {
+  if (latest != nullptr && latest->first == &buffer) return latest->second;
+  auto found = histories.find(&buffer);
+  if (found == histories.end()) {
     History empty{{buffer.NewSet(), buffer.NewSet(), buffer.NewSet(), buffer.NewSet()}};
-    found = level.histories.emplace(&buffer, std::move(empty)).first;
+    found = histories.emplace(&buffer, std::move(empty)).first;
   }
-  History& history = found->second;
+  return (latest = &*found)->second;
+}
+
+void RaceCheck::Check(Level& level, const Access& access, const Actor& actor) {
+  History& history = level.HistoryOf(*access.buffer);
   for (; history.settled < history.records.size(); ++history.settled) {
     const Record& record = history.records[history.settled];
     if (record.point == level.point) break;

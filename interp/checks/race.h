@@ -39,6 +39,9 @@ class RaceCheck final : public Observer {
     int64_t point = kNoBlock;
     std::optional<int64_t> acquirer;  // the point that is ordered after the earlier ones
     std::unordered_map<const Buffer*, History> histories;
+    std::pair<const Buffer* const, History>* latest = nullptr;  // of those
+
+    History& HistoryOf(const Buffer& buffer);
   };
 
   static void Remember(History& history, const Record& record);

@@ -153,8 +153,7 @@ std::vector<TaskGraph::Node> TaskGraph::NodesOf(const std::vector<int64_t>& seri
   return nodes;
 }
 
-TaskGraph::Node TaskGraph::Now(int64_t serial) {
-  if (tasks_[serial].node != kUnstarted) return tasks_[serial].node;
+TaskGraph::Node TaskGraph::Start(int64_t serial) {
   // A task that touched nothing has no node yet, and there may be a long chain of those.
   for (std::vector<int64_t> starting{serial}; !starting.empty();) {
     const int64_t next = starting.back();

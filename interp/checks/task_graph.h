@@ -32,7 +32,9 @@ class TaskGraph {
   void Signal(const Access& store, int64_t serial);
   void Wake(const Awaited& awaited, int64_t serial);
 
-  Node Now(int64_t serial);
+  Node Now(int64_t serial) {
+    return tasks_[serial].node != kUnstarted ? tasks_[serial].node : Start(serial);
+  }
   // The nodes through which a task that has started follows many others at once.
   const std::vector<Node>& JoinsOf(int64_t serial) const { return tasks_[serial].joins; }
   // Queries in a row about one later node share their search.
@@ -84,6 +86,7 @@ class TaskGraph {
   // Their latest nodes. It adds those that have none yet to `unstarted`.
   std::vector<Node> NodesOf(const std::vector<int64_t>& serials,
                             std::vector<int64_t>& unstarted) const;
+  Node Start(int64_t serial);
   Node NewNode(int64_t serial, std::vector<Node> after);
   void Continue(int64_t serial, const std::vector<int64_t>& awaited);
 

@@ -7,45 +7,44 @@ namespace truetile::interp {
 void TaskRaceCheck::OnAccess(const Access& access, const Actor& actor) {
   const Buffer& buffer = *access.buffer;
   if (buffer.depth() > 0) return;  // one block's own
-  const Op& op = program_.op(access.op);
-  if (access.kind == AccessKind::kAtomic && op.def->name == "store.signal") {
+  const auto is_op = [&](std::string_view name) {
+    return program_.op(access.op).def->name == name;
+  };
+  if (access.kind == AccessKind::kAtomic && is_op("store.signal")) {
     graph_.Signal(access, actor.serial);
     return;
   }
   const bool is_driver = actor.block == kNoBlock;
   if (is_driver) {
     // A read of one element waits for the tensor's writers. Host code waits for everything.
-    const bool is_plain_read = op.def->name == "load.scalar" && !graph_.Dispatches(actor.serial);
+    const bool is_plain_read = is_op("load.scalar") && !graph_.Dispatches(actor.serial);
     is_plain_read ? graph_.AwaitWriters(actor.serial, buffer) : graph_.AwaitAll(actor.serial);
   }
 
   Ledger& ledger = ledgers_[buffer];
   const TaskGraph::Node now = graph_.Now(actor.serial);
+  const std::vector<TaskGraph::Node>& joins = graph_.JoinsOf(actor.serial);
   const Interval hull = HullOf(access);
   for (size_t i = 0; i < ledger.by_kind.size(); ++i) {
     const auto earlier = static_cast<AccessKind>(i);
     Footprints& footprints = ledger.by_kind[i];
     if (footprints.empty()) continue;
-    for (const TaskGraph::Node join : graph_.JoinsOf(actor.serial))
-      footprints.GatherAtJoin(join, graph_);
+    for (const TaskGraph::Node join : joins) footprints.GatherAtJoin(join, graph_);
     // Readers would each take the same writers from one another.
     if (Modifies(access.kind)) footprints.Gather(now, hull, graph_);
     if (Conflict(access.kind, earlier) || (earlier == AccessKind::kAtomic && access.Rounds())) {
-      Compare(access, actor, earlier, footprints.UnorderedWith(now, hull, graph_));
+      const std::vector<Trace*>& others = footprints.UnorderedWith(now, hull, graph_);
+      if (!others.empty()) Compare(access, actor, earlier, others);
     }
   }
   // Every later task of its own follows the code that launches it.
   if (is_driver && !buffer.is_shared()) return;
   ledger.by_kind[static_cast<size_t>(access.kind)].Add(access, hull, now);
-  if (access.kind == AccessKind::kWrite && op.def->name == "store.scalar" &&
-      op.get<bool>("cached")) {
-    CheckLine(access, actor, ledger);
-  }
+  if (access.is_cached) CheckLine(access, actor, ledger);
 }
 
 void TaskRaceCheck::Compare(const Access& access, const Actor& actor, AccessKind earlier,
                             const std::vector<Trace*>& others) {
-  if (others.empty()) return;
   const bool races = Conflict(access.kind, earlier);
   const LocationId location = program_.op(access.op).location;
   if (races ? !draws_ && findings_.Has(codes::kRace, Severity::kError, location)

@@ -2,6 +2,7 @@
 #include "interp/exec/accesses.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "interp/exec/bounds.h"
 #include "interp/exec/handlers.h"
@@ -10,64 +11,89 @@
 namespace truetile::interp::handlers {
 namespace {
 
-ReadPermit AskToReadBox(const Instr& instr, Task& task, const TensorRef& box) {
-  return AskToRead(instr, task, box.shape.Count(), [&] {
-    Access read = Describe(instr, task, task.view(instr.in[0]), AccessKind::kRead);
-    read.box = box;
-    return read;
-  });
+// Gives the worker's access, for a box of the op's view or, without axes, for one element.
+Access& DescribeBox(const Instr& instr, Task& task, AccessKind kind, std::byte* start,
+                    const Dims& shape) {
+  const View& view = task.view(instr.in[0]);
+  Access& access = task.worker().box_access();
+  Introduce(access, instr, task, view, kind);
+  TensorRef& box = access.box;
+  box.data = start;
+  box.dtype = view.elements.dtype;
+  box.shape = shape;
+  box.strides = shape.rank() > 0 ? view.elements.strides : kNoAxes;
+  access.run_bytes = DenseBytes(box.dtype, shape, view.elements.strides).value_or(0);
+  return access;
+}
+
+// The same, for the valid part of a tile of this shape, as far as it lies inside.
+Access& DescribeValidBox(const Instr& instr, Task& task, AccessKind kind, size_t offsets_operand,
+                         const Dims& shape) {
+  if (std::byte* const start = StartOfWholeBox(instr, task, offsets_operand, shape))
+    return DescribeBox(instr, task, kind, start, shape);
+  const TensorRef& elements = task.view(instr.in[0]).elements;
+  const Dims offsets = task.Indices(instr, offsets_operand);
+  const Dims valid = ValidExtents(instr, task, offsets_operand + 1, shape);
+  const TensorRef box =
+      elements.Box(offsets, ClipBox(instr, task, elements.shape, offsets, valid, instr.overrun));
+  return DescribeBox(instr, task, kind, box.data, box.shape);
+}
+
+std::byte* CellAt(const Instr& instr, Task& task, size_t position) {
+  if (std::byte* const cell = FindCell(instr, task, position)) return cell;
+  FailOutside(instr, task, task.view(instr.in[0]).elements.shape, task.Indices(instr, position));
 }
 
 const Instr* LoadBox(const Instr& instr, Task& task) {
-  const View& view = task.view(instr.in[0]);
-  const Buffer& buffer = *view.buffer;
-  const Dims offsets = task.Indices(instr, 1);
-  const Dims valid = ValidExtents(instr, task, 2, task.Shape(instr));
-  const TensorRef box = view.elements.Box(
-      offsets, ClipBox(instr, task, view.elements.shape, offsets, valid, instr.overrun));
-  ReadPermit permit = AskToReadBox(instr, task, box);
+  const Access& read = DescribeValidBox(instr, task, AccessKind::kRead, 1, task.Shape(instr));
+  const Buffer& buffer = *read.buffer;
+  const TensorRef& box = read.box;
+  const int64_t count = box.shape.Count();
+  ReadPermit permit = AskToRead(instr, task, count, [&]() -> const Access& { return read; });
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
   Tile& result = task.tile(instr.out);
   if (permit->pending != nullptr) {
     result.values = *permit->pending;
   } else if (IsStable(buffer, task)) {
     result.values.Point(box, {});
+  } else if (read.run_bytes > 0) {
+    result.values.Point(box, task.pool().Allocate(read.run_bytes));
+    result.values.data = result.values.storage.data();
+    std::memcpy(result.values.data, box.data, read.run_bytes);
   } else {
     result.values = DenseCopy(box, task.pool());
   }
-  if (permit->pending != nullptr || box.shape.Count() == 0 || buffer.IsAllDefined()) {
+  if (permit->pending != nullptr || count == 0 || buffer.IsAllDefined()) {
     result.origins.Reset();
   } else {
     result.origins = buffer.Origins(box, task.pool());
   }
   permit.reset();
   PadWithUndefined(instr, task, result);
-  task.worker().Advance(box.shape.Count());
+  task.worker().Advance(count);
   return task.Done(instr);
 }
 
 const Instr* StoreBox(const Instr& instr, Task& task) {
-  const View& view = task.view(instr.in[0]);
   const Tile& value = task.tile(instr.in[1]);
-  const Dims offsets = task.Indices(instr, 2);
-  const Dims valid = ValidExtents(instr, task, 3, value.values.shape);
-  ClipBox(instr, task, view.elements.shape, offsets, valid, Overrun::kError);
-  Access write = DescribeWrite(instr, task, view, instr.update);
-  write.value = ValidPart(value, valid);
-  write.box = view.elements.Box(offsets, valid);
+  Access& write = DescribeValidBox(instr, task, KindOfWrite(instr), 2, value.values.shape);
+  if (!value.origins && write.box.shape == value.values.shape) {
+    write.value.values.Point(value.values, value.values.storage);
+  } else {
+    write.value = ValidPart(value, write.box.shape);
+  }
   Commit(instr, task, write);
   return task.Done(instr);
 }
 
-const Instr* LoadScalar(const Instr& instr, Task& task) {
-  const View& view = task.view(instr.in[0]);
-  const Buffer& buffer = *view.buffer;
-  const Dims at = task.Indices(instr, 1);
-  CheckPosition(instr, task, view.elements.shape, at);
-  std::byte* const cell = view.elements.Address(at);
-  const ReadPermit permit = AskToReadBox(instr, task, {cell, view.elements.dtype});
+const Instr* LoadElement(const Instr& instr, Task& task) {
+  const Buffer& buffer = *task.view(instr.in[0]).buffer;
+  std::byte* const cell = CellAt(instr, task, 1);
+  const ReadPermit permit = AskToRead(instr, task, 1, [&]() -> const Access& {
+    return DescribeBox(instr, task, AccessKind::kRead, cell, kNoAxes);
+  });
   if (!permit) return task.Stop(TaskState::kPaused, &instr);
-  const DType dtype = view.elements.dtype;
+  const DType dtype = instr.results[0].dtype;
   task.scalar(instr.out) =
       permit->pending != nullptr
           ? Scalar{LoadBits(permit->pending->data, dtype)}
@@ -75,18 +101,10 @@ const Instr* LoadScalar(const Instr& instr, Task& task) {
   return task.Done(instr);
 }
 
-template <bool IsSignal>
+template <AccessKind Kind>
 const Instr* StoreElement(const Instr& instr, Task& task) {
-  const View& view = task.view(instr.in[0]);
-  const Dims at = task.Indices(instr, 2);
-  CheckPosition(instr, task, view.elements.shape, at);
-  Access write = DescribeWrite(instr, task, view, Update::kReplace);
-  write.value = task.Get(instr.operands[1][0]);
-  write.box = {view.elements.Address(at), view.elements.dtype};
-  if constexpr (IsSignal) {
-    write.kind = AccessKind::kAtomic;
-    write.update = instr.update;
-  }
+  Access& write = DescribeBox(instr, task, Kind, CellAt(instr, task, 2), kNoAxes);
+  task.GetScalar(instr.operands[1][0], write.value);
   Commit(instr, task, write);
   return task.Done(instr);
 }
@@ -95,9 +113,7 @@ const Instr* Wait(const Instr& instr, Task& task) {
   const View& view = task.view(instr.in[0]);
   const Buffer& buffer = *view.buffer;
   const Scalar& expected = task.scalar(instr.in[1]);
-  const Dims at = task.Indices(instr, 2);
-  CheckPosition(instr, task, view.elements.shape, at);
-  const Awaited awaited{&buffer, view.elements.Address(at), expected.bits,
+  const Awaited awaited{&buffer, CellAt(instr, task, 2), expected.bits,
                         instr.op->get<bool>("at_least")};
   const Origin origin =
       std::max(expected.origin, buffer.OriginAt(awaited.cell - buffer.elements().data));
@@ -110,17 +126,20 @@ const Instr* Wait(const Instr& instr, Task& task) {
 
 const Instr* Load(const Instr& instr, Task& task) { return InOrder<LoadBox>(instr, task); }
 const Instr* Store(const Instr& instr, Task& task) { return InOrder<StoreBox>(instr, task); }
+const Instr* LoadScalar(const Instr& instr, Task& task) {
+  return InOrder<LoadElement>(instr, task);
+}
 const Instr* StoreScalar(const Instr& instr, Task& task) {
-  return InOrder<StoreElement<false>>(instr, task);
+  return InOrder<StoreElement<AccessKind::kWrite>>(instr, task);
 }
 
 Handler ForAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
   if (name == "load") return Load;
   if (name == "store") return Store;
-  if (name == "load.scalar") return InOrder<LoadScalar>;
+  if (name == "load.scalar") return LoadScalar;
   if (name == "store.scalar") return StoreScalar;
-  if (name == "store.signal") return InOrder<StoreElement<true>>;
+  if (name == "store.signal") return InOrder<StoreElement<AccessKind::kAtomic>>;
   if (name == "wait") return Wait;
   return nullptr;
 }

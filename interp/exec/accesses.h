@@ -35,29 +35,74 @@ ReadPermit AskToRead(const Instr& instr, Task& task, int64_t count, MakeAccess m
   return is_watched ? task.port().Read(make_access()) : ReadPermit(std::in_place);
 }
 
+// Sets who makes the access, and how.
+inline void Introduce(Access& access, const Instr& instr, const Task& task, const View& view,
+                      AccessKind kind) {
+  access.kind = kind;
+  access.op = instr.origin;
+  access.buffer = view.buffer.get();
+  access.names_parameter = view.is_parameter;
+  access.is_changing = task.Changes(*view.buffer);
+  access.is_cached = instr.is_cached;
+  access.update = instr.update;
+}
+
 inline Access Describe(const Instr& instr, const Task& task, const View& view, AccessKind kind) {
-  return {.kind = kind,
-          .op = instr.origin,
-          .buffer = view.buffer.get(),
-          .names_parameter = view.is_parameter,
-          .is_changing = task.Changes(*view.buffer)};
+  Access access;
+  Introduce(access, instr, task, view, kind);
+  return access;
 }
 
-inline Access DescribeWrite(const Instr& instr, const Task& task, const View& view, Update update) {
-  Access write =
-      Describe(instr, task, view, Accumulates(update) ? AccessKind::kAtomic : AccessKind::kWrite);
-  write.update = update;
-  return write;
+inline AccessKind KindOfWrite(const Instr& instr) {
+  return Accumulates(instr.update) ? AccessKind::kAtomic : AccessKind::kWrite;
 }
 
+// Adds to `address`, if `count` elements from this position on lie inside the axis.
+inline bool StepInside(const TensorRef& view, int axis, const Scalar& position, int64_t count,
+                       std::byte*& address) {
+  const auto at = static_cast<int64_t>(position.bits);
+  if (position.origin != kDefined || at < 0 || at > view.shape[axis] - count) return false;
+  address += at * view.strides[axis];
+  return true;
+}
+
+// Null unless the position is defined and inside.
+inline std::byte* FindCell(const Instr& instr, Task& task, size_t position) {
+  const TensorRef& elements = task.view(instr.in[0]).elements;
+  std::byte* cell = elements.data;
+  int axis = 0;
+  for (const Slot& slot : instr.operands[position]) {
+    if (!StepInside(elements, axis++, task.scalar(slot.reg), 1, cell)) return nullptr;
+  }
+  return cell;
+}
+
+// Where the box of a load or a store starts, if all of `shape` is valid and inside; or else null.
+// The op has the valid extents just after the offsets.
+inline std::byte* StartOfWholeBox(const Instr& instr, Task& task, size_t offsets,
+                                  const Dims& shape) {
+  const TensorRef& elements = task.view(instr.in[0]).elements;
+  std::byte* start = elements.data;
+  for (int axis = 0; axis < elements.rank(); ++axis) {
+    const int64_t count = shape[axis];
+    const Scalar& valid = task.scalar(instr.operands[offsets + 1][axis].reg);
+    if (count == 0 || valid.origin != kDefined || valid.bits != static_cast<Bits>(count) ||
+        !StepInside(elements, axis, task.scalar(instr.operands[offsets][axis].reg), count, start)) {
+      return nullptr;
+    }
+  }
+  return start;
+}
+
+// It leaves the access without its value.
 inline void Commit(const Instr& instr, Task& task, Access& write) {
   const int64_t count = write.value.values.shape.Count();
-  if (count == 0) return;
-  if (IsOwn(*write.buffer, instr, task)) {
+  if (count > 0 && IsOwn(*write.buffer, instr, task)) {
     write.Apply();
-  } else {
+  } else if (count > 0) {
     task.port().Write(write);
   }
+  write.value.Reset();
   task.worker().Advance(count);
 }
 

@@ -71,6 +71,7 @@ void ResolveAttributes(Instr& instr) {
   };
   resolve("overrun", instr.overrun);
   resolve("update", instr.update);
+  resolve("cached", instr.is_cached);
   resolve("is", instr.one_row.predicate);
   resolve("round", instr.one_row.rounding);
   resolve("overflow", instr.one_row.overflow);

@@ -31,6 +31,7 @@ Handler Move(TypeKind kind);
 const Instr* ComputeTile(const Instr& instr, Task& task);
 const Instr* Load(const Instr& instr, Task& task);
 const Instr* Store(const Instr& instr, Task& task);
+const Instr* LoadScalar(const Instr& instr, Task& task);
 const Instr* StoreScalar(const Instr& instr, Task& task);
 const Instr* Gather(const Instr& instr, Task& task);
 const Instr* Scatter(const Instr& instr, Task& task);

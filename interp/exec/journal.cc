@@ -73,6 +73,7 @@ ReadPermit Journal::Read(const Access& read) {
   if (store != nullptr) return ReadTerms{.pending = &store->value.values};
   if (guard == nullptr) return ReadPermit(std::in_place);
   exposed_reads_.emplace_back(guard, kept);
+  bytes_ += sizeof(exposed_reads_.back());
   return ReadTerms{.lock = guard->LockToReadAhead()};
 }
 

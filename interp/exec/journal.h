@@ -63,7 +63,7 @@ class Journal final : public Port {
   std::pmr::list<Finding> findings_{&memory_};
   std::pmr::deque<Event> events_{&memory_};
   std::pmr::vector<OwnStrip> written_{&memory_};
-  std::pmr::vector<std::pair<const Guard*, KeptRead>> exposed_reads_{&memory_};
+  std::pmr::deque<std::pair<const Guard*, KeptRead>> exposed_reads_{&memory_};
   std::array<Access*, 31> patterns_{};  // the latest of each op, hashed by its number
   std::exception_ptr thrown_;
   int64_t bytes_ = 0;

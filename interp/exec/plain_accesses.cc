@@ -11,15 +11,6 @@
 namespace truetile::interp::handlers {
 namespace {
 
-// Adds to `address`, if `count` elements from this position on lie inside the axis.
-bool StepInside(const TensorRef& view, int axis, const Scalar& position, int64_t count,
-                std::byte*& address) {
-  const auto at = static_cast<int64_t>(position.bits);
-  if (position.origin != kDefined || at < 0 || at > view.shape[axis] - count) return false;
-  address += at * view.strides[axis];
-  return true;
-}
-
 bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {
   const int64_t begin = address - buffer.elements().data;
   return buffer.OriginRun(begin, begin + bytes) == std::pair(kDefined, begin + bytes);
@@ -31,16 +22,12 @@ const Instr* LoadWhole(const Instr& instr, Task& task) {
       IsReadWatched(*buffer, instr, task)) {
     return Load(instr, task);
   }
-  std::byte* address = elements.data;
+  std::byte* const address = StartOfWholeBox(instr, task, 1, instr.shape);
+  if (address == nullptr) return Load(instr, task);
   bool is_dense = true;
   for (int axis = 0; axis < elements.rank(); ++axis) {
-    const int64_t count = instr.shape[axis];
-    const Scalar& valid = task.scalar(instr.operands[2][axis].reg);
-    if (valid.origin != kDefined || valid.bits != static_cast<Bits>(count) ||
-        !StepInside(elements, axis, task.scalar(instr.operands[1][axis].reg), count, address)) {
-      return Load(instr, task);
-    }
-    is_dense = is_dense && (count == 1 || elements.strides[axis] == instr.dense_strides[axis]);
+    is_dense =
+        is_dense && (instr.shape[axis] == 1 || elements.strides[axis] == instr.dense_strides[axis]);
   }
   const int64_t bytes = instr.one_row.columns * ByteSize(elements.dtype);
   const bool is_stable = IsStable(*buffer, task);
@@ -54,6 +41,16 @@ const Instr* LoadWhole(const Instr& instr, Task& task) {
   std::byte* const copy = storage.data();
   std::memcpy(copy, address, bytes);
   return task.Give(instr, copy, std::move(storage), instr.dense_strides);
+}
+
+const Instr* LoadCellOfInput(const Instr& instr, Task& task) {
+  const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
+  if (!task.worker().takes_shortcuts() || !buffer->is_constant() || buffer->is_output())
+    return LoadScalar(instr, task);
+  const std::byte* const cell = FindCell(instr, task, 1);
+  if (cell == nullptr) return LoadScalar(instr, task);
+  task.scalar(instr.out) = {LoadBits(cell, elements.dtype)};
+  return task.Done(instr);
 }
 
 // Whether the op's view is adjacent elements of the task's own buffer.
@@ -210,6 +207,7 @@ Handler ForPlainAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
   const bool is_static = instr.one_row.columns > 0;
   if (name == "load") return is_static ? LoadWhole : nullptr;
+  if (name == "load.scalar") return LoadCellOfInput;
   if (name == "load.gather" && is_static && TakesPlainPositions(instr, 1))
     return instr.operands[3].empty() ? GatherLine<false> : GatherLine<true>;
   if (Accumulates(instr.update)) return nullptr;

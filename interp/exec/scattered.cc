@@ -185,7 +185,7 @@ const Instr* StoreScatter(const Instr& instr, Task& task) {
   const int64_t batch = Accumulates(update) ? kFitsCache : selection.count();
   for (int64_t first = 0; first < selection.count(); first += batch) {
     const int64_t count = std::min(batch, selection.count() - first);
-    Access write = DescribeWrite(instr, task, view, update);
+    Access write = Describe(instr, task, view, KindOfWrite(instr));
     write.value = SubTile(values, {first}, {count});
     write.scattered = selection.Take(first, count);
     if (update == Update::kUnique) RequireDistinct(instr, task, write);
@@ -204,7 +204,6 @@ const Instr* Atomic(const Instr& instr, Task& task) {
     task.port().Mark(Sync::kAcquire);
   Access access = Describe(instr, task, view, AccessKind::kAtomic);
   access.scattered = Selection(instr, task, 2, shape).TakeAll();
-  access.update = instr.update;
   Exchange exchange;
   if (access.update == Update::kKeep) {
     access.kind = AccessKind::kAtomicRead;

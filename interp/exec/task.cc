@@ -67,11 +67,20 @@ void Task::Restart(const Routine& routine, const Task& caller, bool is_trial) {
 
 Tile Task::Get(const Slot& slot) {
   if (slot.kind == TypeKind::kTile) return tiles_[slot.reg];
-  const Scalar& scalar = scalars_[slot.reg];
-  Tile tile{Plane::New(slot.dtype, {}, pool())};
-  tile.values.Set({}, scalar.bits);
-  if (scalar.origin != kDefined) tile.origins = UniformOrigins(scalar.origin, {}, pool());
+  Tile tile;
+  GetScalar(slot, tile);
   return tile;
+}
+
+void Task::GetScalar(const Slot& slot, Tile& into) {
+  const Scalar& scalar = scalars_[slot.reg];
+  Plane& values = into.values;
+  values.storage = pool().Allocate(sizeof scalar.bits);
+  values.data = values.storage.data();
+  values.dtype = slot.dtype;
+  values.shape = values.strides = kNoAxes;
+  StoreBits(values.data, slot.dtype, scalar.bits);
+  if (scalar.origin != kDefined) into.origins = UniformOrigins(scalar.origin, {}, pool());
 }
 
 void Task::Set(const Slot& slot, Tile value) {

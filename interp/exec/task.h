@@ -190,6 +190,8 @@ class Task {
   }
   // A scalar comes and goes as a tile of rank 0.
   Tile Get(const Slot& slot);
+  // The same without a temporary, into a tile that is empty.
+  void GetScalar(const Slot& slot, Tile& into);
   void Set(const Slot& slot, Tile value);
 
   const Dims& Shape(const Instr& instr) const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "interp/interpreter.h"
+#include "interp/memory/access.h"
 #include "interp/tiles/pool.h"
 
 namespace truetile::interp {
@@ -42,6 +43,8 @@ class alignas(64) Worker {
       : kernels_(kernels), pulse_(pulse), is_caller_(is_caller) {}
 
   Pool& pool() { return pool_; }
+  // Making an Access takes longer than a small load or store, so all those of a box use this one.
+  Access& box_access() { return box_access_; }
   const simd::Kernels* kernels() const { return kernels_; }
   // Whether a handler may skip the general way, which is the reference's and a stepper's.
   bool takes_shortcuts() const { return kernels_ != nullptr && stepper() == nullptr; }
@@ -65,6 +68,7 @@ class alignas(64) Worker {
   void CheckPulse();
 
   Pool pool_;
+  Access box_access_;
   const simd::Kernels* kernels_;
   Pulse& pulse_;
   bool is_caller_;

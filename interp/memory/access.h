@@ -43,8 +43,10 @@ struct Access {
   Buffer* buffer = nullptr;
   bool names_parameter = false;
   bool is_changing = false;  // the task, or another block of its launch, may write the buffer
+  bool is_cached = false;    // a device writes back the whole line of this store
   // The elements are a box, or else those at scattered byte offsets.
   TensorRef box;
+  int64_t run_bytes = 0;  // the size of a box that is known to be one run of adjacent bytes
   std::vector<int64_t> scattered;
   // What is written: in the shape of the box, or with one element for each offset.
   Tile value;
@@ -119,6 +121,7 @@ Extent Complement(const ByteSet& set, const Buffer& buffer, Visit&& visit) {
 
 template <class Visit>
 void Access::ForEachStrip(Visit&& visit) const {
+  if (run_bytes > 0) return visit(Strip{Offset(box.data), run_bytes});
   const int64_t size = ByteSize(buffer->elements().dtype);
   for (const int64_t offset : scattered) visit(Strip{offset, size});
   if (!is_box()) return;

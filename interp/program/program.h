@@ -57,6 +57,7 @@ struct Instr {
   // What its handler would otherwise work out each time.
   Overrun overrun = Overrun::kError;
   Update update = Update::kReplace;
+  bool is_cached = false;
   Dims dense_strides;          // of the first result
   simd::MapArgs one_row;       // all the elements of an elementwise op, with its attributes
   DType last_dtype{};          // of its operands

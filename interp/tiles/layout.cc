@@ -100,9 +100,8 @@ void CopyWords(const Sheet<2>& sheet) {
 }  // namespace
 
 void Copy(const TensorRef& to, const TensorRef& from) {
-  if (const int64_t count = to.shape.Count();
-      count > 0 && IsDense(to) && to.strides == from.strides) {
-    std::memcpy(to.data, from.data, count * ByteSize(to.dtype));
+  if (const auto bytes = DenseBytes(to.dtype, to.shape, to.strides); bytes > 0 && IsDense(from)) {
+    std::memcpy(to.data, from.data, *bytes);
     return;
   }
   WithWord(ByteSize(to.dtype),

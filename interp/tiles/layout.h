@@ -13,13 +13,18 @@ namespace truetile::interp {
 void Copy(const TensorRef& to, const TensorRef& from);
 void CopySheet(int64_t element_size, const Sheet<2>& to_and_from);
 
-inline bool IsDense(const TensorRef& x) {
-  int64_t step = ByteSize(x.dtype);
-  for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    if (x.shape[axis] != 1 && x.strides[axis] != step) return false;
-    step *= x.shape[axis];
+// The size, if the elements are adjacent and in row-major order.
+inline std::optional<int64_t> DenseBytes(DType dtype, const Dims& shape, const Dims& strides) {
+  int64_t step = ByteSize(dtype);
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != step) return std::nullopt;
+    step *= shape[axis];
   }
-  return true;
+  return step;
+}
+
+inline bool IsDense(const TensorRef& x) {
+  return DenseBytes(x.dtype, x.shape, x.strides).has_value();
 }
 
 // Whether every element is the first one, repeated.

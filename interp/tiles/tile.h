@@ -17,6 +17,8 @@ inline constexpr DType kOriginDType = DType::kU32;
 // The number of a register, which holds one value.
 using Reg = uint32_t;
 
+inline constexpr Dims kNoAxes;
+
 struct Scalar {
   Bits bits = 0;
   Origin origin = kDefined;

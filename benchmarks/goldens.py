@@ -26,17 +26,20 @@ def main() -> None:
         "| Script | Golden (ms) | Run (ms) | Lower (ms) | Golden / run | Golden / (lower + run) "
         "| Arguments (MB) | Extra memory (MB) |\n|---|--:|--:|--:|--:|--:|--:|--:|"
     )
-    ratios = []
+    ratios, failed, behind = [], [], []
     for script in expand(options.scripts):
         process = run_python(checkout, timer, options.threads, options.repeats, checkout / script)
         if process.returncode != 0:
             print(f"| {script} | fails |", flush=True)
             print(process.stderr[-3000:], file=sys.stderr)
+            failed.append(script)
             continue
         cost = json.loads(process.stdout)
         ratios.append(
             (cost["golden"] / cost["run"], cost["golden"] / (cost["lower"] + cost["run"]))
         )
+        if cost["run"] > max(1.2 * cost["golden"], cost["golden"] + 0.02):
+            behind.append(script)
         cells = [
             *(f"{cost[name] * 1e3:.1f}" for name in ("golden", "run", "lower")),
             *(f"{ratio:.2f}" for ratio in ratios[-1]),
@@ -45,6 +48,10 @@ def main() -> None:
         print(f"| {script} | {' | '.join(cells)} |", flush=True)
     means = " | ".join(f"{geometric_mean(column):.2f}" for column in zip(*ratios, strict=True))
     print(f"| Geometric mean | | | | {means} | | |")
+    if behind:
+        print(f"slower than the golden by 20% and 20 ms: {', '.join(behind)}", file=sys.stderr)
+    if failed:
+        sys.exit(f"failed, and left out of the mean: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

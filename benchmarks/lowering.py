@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,16 +22,23 @@ KERNELS = [
 
 
 def added_start() -> float:
-    """For a script that imports NumPy, as each does that has tensors."""
-    with tempfile.NamedTemporaryFile("w", suffix=".py") as script:
-        print("import numpy", file=script, flush=True)
+    """For a script that imports NumPy, as each does that has tensors. Under `truetile run` it
+    imports `pl` too, so the stand-in counts as ours."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "script.py")
+        script.write_text("import numpy\nimport pypto.language\n")
+        # An installed package has its bytecode, which a checkout may lack.
+        caching = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
 
-        def seconds(*prefix: str) -> float:
-            command = [sys.executable, *prefix, script.name]
-            return timeit(lambda: subprocess.run(command, check=True), number=1)
+        def seconds(*arguments: str) -> float:
+            command = [sys.executable, *arguments]
+            return timeit(lambda: subprocess.run(command, env=caching, check=True), number=1)
 
         # In turns, so that both sides meet the host's quiet spells.
-        rounds = [(seconds("-m", "truetile", "run"), seconds()) for _ in range(30)]
+        rounds = [
+            (seconds("-m", "truetile", "run", str(script)), seconds("-c", "import numpy"))
+            for _ in range(30)
+        ]
         ours, plain = map(min, zip(*rounds, strict=True))
         return ours - plain
 

@@ -1,7 +1,7 @@
 """Times single ops against torch, on the same threads and with the default checks.
 
 Each case is one kernel whose blocks each load their own operands, apply the op and store the
-result. torch does the same for each block's operands in turn.
+result. torch computes on each block's operands in turn, which it gets in f32.
 """
 
 import argparse
@@ -47,9 +47,6 @@ def program(case: Case, result: torch.Tensor) -> truetile.Program:
 
 
 def matmuls(blocks: int) -> Iterator[Case]:
-    def product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        return a.float() @ b.float()
-
     n, k = 256, 512
     for dtype, to in ((torch.bfloat16, torch.float32), (torch.int8, torch.int32)):
         scale = 40 if dtype == torch.int8 else 1
@@ -57,12 +54,12 @@ def matmuls(blocks: int) -> Iterator[Case]:
             a, b = ((torch.randn(blocks, *s) * scale).to(dtype) for s in ((m, k), (k, n)))
             name, rest = f"{DTYPES[dtype]} matmul {m}x{n}x{k}", f"{k} to={DTYPES[to]}"
             flops = 2 * m * n * k * dtype.is_floating_point
-            yield Case(name, f"%c = contract %a, %b, {rest}", [a, b], product, to, flops)
+            yield Case(name, f"%c = contract %a, %b, {rest}", [a, b], torch.mm, to, flops)
             yield Case(
                 f"{name}, b transposed",
                 f"%t = transpose %b order=[1, 0]\n%c = contract %a, %t, {rest}",
                 [a, b.mT.contiguous()],
-                lambda a, b: product(a, b.T),
+                lambda a, b: a @ b.T,
                 to,
                 flops,
             )
@@ -81,7 +78,7 @@ def vector_ops(blocks: int) -> Iterator[Case]:
 
 def measure(case: Case, threads: int) -> tuple[float, float]:
     """The best seconds for one block: ours, and torch's."""
-    blocks = list(zip(*case.inputs, strict=True))
+    blocks = list(zip(*(tensor.float() for tensor in case.inputs), strict=True))
     expected = torch.stack([case.in_torch(*block) for block in blocks])
     result = torch.zeros(expected.shape, dtype=case.result_dtype)
     kernel = program(case, result)

@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
@@ -41,7 +42,8 @@ def scalars(source: str, target: str) -> str:
 
 
 def in_pairs(source: str, target: str) -> str:
-    return f"%from = div.floor %i, 2\n%to = mul %from, 2\n{copy(source, target, '%to')}"
+    """The stores repeat the same bits. That is only a warning, so the checks look at each."""
+    return f"{copy(source, target)}\n%to = xor %i, 1\nstore {target}, %row, [%to, 0], {ROW}"
 
 
 def with_padding(source: str, target: str) -> str:
@@ -81,7 +83,7 @@ def measure(name: str, size: int, threads: int) -> tuple[float, float]:
     runs = [program.execute(arguments, options)]
     growth = getrusage(RUSAGE_SELF).ru_maxrss - peak
     runs += [program.execute(arguments, options) for _ in range(9)]
-    assert (y[::2, 0] == 2).all()
+    assert (y[:, 0] == 2).all()
     assert {finding.code for finding in runs[0].findings} == {code} - {None}
     return min(run.seconds for run in runs), growth / 1e3
 
@@ -97,7 +99,8 @@ def main() -> None:
     for name in STAGES:
         costs = []
         for rows in options.size, 10 * options.size:
-            with ProcessPoolExecutor(1) as process:
+            # A forked child would have one thread.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 costs.append(process.submit(measure, name, rows, options.threads).result())
         (time, memory), (more_time, more_memory) = costs
         cells = f"{time * 1e3:.1f} | {more_time * 1e3:.1f} | {memory:.0f} | {more_memory:.0f}"

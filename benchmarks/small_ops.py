@@ -1,7 +1,8 @@
 """Times ops on scalars and on tiles of 16 elements, where the cost is the interpreter's own.
 
 Each kernel is a loop, on one thread and with the default checks. It runs in several tasks of
-several blocks, so that both checks of races are at work.
+several blocks, so that both checks of races are at work. Accesses move at a constant stride, which
+is the best case for those.
 """
 
 from collections.abc import Callable
@@ -44,7 +45,7 @@ CASES = [
     Case("scalar store", f"store.scalar %out, %mixed, {CELL}", torch.Tensor.copy_),
     Case("tile add, i32", "@y = add @x, %ones", torch.add, "i32"),
     Case("tile mul", "@y = mul @x, %ones", torch.mul),
-    Case("tile mul, outside a chain", "@y = mul @x, %ones\n@y.gap = add %i, %i", torch.mul),
+    Case("tile mul, in a chain of one", "@y = mul @x, %ones\n@y.gap = add %i, %i", torch.mul),
     Case("tile max", "@y = max @x, %mixed", torch.maximum),
     Case("tile rsqrt", "@y = rsqrt %mixed", lambda x, y: y.rsqrt()),
     Case("tile exp", "@y = exp %mixed", lambda x, y: y.exp()),

@@ -16,13 +16,14 @@ Access& DescribeBox(const Instr& instr, Task& task, AccessKind kind, std::byte* 
                     const Dims& shape) {
   const View& view = task.view(instr.in[0]);
   Access& access = task.worker().box_access();
-  Introduce(access, instr, task, view, kind);
+  SetKindAndSource(access, instr, task, view, kind);
+  access.value.Reset();  // a write that threw has left its own
   TensorRef& box = access.box;
   box.data = start;
   box.dtype = view.elements.dtype;
   box.shape = shape;
   box.strides = shape.rank() > 0 ? view.elements.strides : kNoAxes;
-  access.run_bytes = DenseBytes(box.dtype, shape, view.elements.strides).value_or(0);
+  access.run_bytes = BytesIfDense(box.dtype, shape, view.elements.strides).value_or(0);
   return access;
 }
 

@@ -13,6 +13,12 @@ inline bool IsStable(const Buffer& buffer, const Task& task) {
   return !task.Changes(buffer) && !buffer.is_shared();
 }
 
+// Whether it may be read at any time. Reading an output that nothing writes is a finding, which has
+// its place in the order.
+inline bool IsPlainInput(const Buffer& buffer) {
+  return buffer.is_constant() && !buffer.is_output();
+}
+
 // Whether the block, or the point of a parallel op, has made the buffer itself. Nothing else can
 // reach it then, so no check needs to hear of an access.
 inline bool IsOwn(const Buffer& buffer, const Instr& instr, Task& task) {
@@ -28,16 +34,15 @@ inline bool IsReadWatched(const Buffer& buffer, const Instr& instr, Task& task) 
   return !IsStable(buffer, task) || (buffer.is_output() && !buffer.written().full());
 }
 
-// The access, of `count` elements, is made only if something watches it.
+// It calls for the access, of `count` elements, only if something watches it.
 template <class MakeAccess>
 ReadPermit AskToRead(const Instr& instr, Task& task, int64_t count, MakeAccess make_access) {
   const bool is_watched = count > 0 && IsReadWatched(*task.view(instr.in[0]).buffer, instr, task);
   return is_watched ? task.port().Read(make_access()) : ReadPermit(std::in_place);
 }
 
-// Sets who makes the access, and how.
-inline void Introduce(Access& access, const Instr& instr, const Task& task, const View& view,
-                      AccessKind kind) {
+inline void SetKindAndSource(Access& access, const Instr& instr, const Task& task, const View& view,
+                             AccessKind kind) {
   access.kind = kind;
   access.op = instr.origin;
   access.buffer = view.buffer.get();
@@ -49,7 +54,7 @@ inline void Introduce(Access& access, const Instr& instr, const Task& task, cons
 
 inline Access Describe(const Instr& instr, const Task& task, const View& view, AccessKind kind) {
   Access access;
-  Introduce(access, instr, task, view, kind);
+  SetKindAndSource(access, instr, task, view, kind);
   return access;
 }
 
@@ -111,8 +116,7 @@ template <Handler Reach>
 const Instr* InOrder(const Instr& instr, Task& task) {
   const Queue* const queue = task.queue();
   const Buffer& buffer = *task.view(instr.in[0]).buffer;
-  // Reading an output that nothing writes is a finding, which comes after those of the tasks.
-  if (queue != nullptr && (!buffer.is_constant() || buffer.is_output()) && queue->IsBusy()) {
+  if (queue != nullptr && !IsPlainInput(buffer) && queue->IsBusy()) {
     return task.Stop(TaskState::kPaused, &instr);
   }
   return Reach(instr, task);

@@ -24,11 +24,7 @@ const Instr* LoadWhole(const Instr& instr, Task& task) {
   }
   std::byte* const address = StartOfWholeBox(instr, task, 1, instr.shape);
   if (address == nullptr) return Load(instr, task);
-  bool is_dense = true;
-  for (int axis = 0; axis < elements.rank(); ++axis) {
-    is_dense =
-        is_dense && (instr.shape[axis] == 1 || elements.strides[axis] == instr.dense_strides[axis]);
-  }
+  const bool is_dense = BytesIfDense(elements.dtype, instr.shape, elements.strides).has_value();
   const int64_t bytes = instr.one_row.columns * ByteSize(elements.dtype);
   const bool is_stable = IsStable(*buffer, task);
   if (!(is_stable || is_dense) ||
@@ -45,8 +41,7 @@ const Instr* LoadWhole(const Instr& instr, Task& task) {
 
 const Instr* LoadCellOfInput(const Instr& instr, Task& task) {
   const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
-  if (!task.worker().takes_shortcuts() || !buffer->is_constant() || buffer->is_output())
-    return LoadScalar(instr, task);
+  if (!task.worker().takes_shortcuts() || !IsPlainInput(*buffer)) return LoadScalar(instr, task);
   const std::byte* const cell = FindCell(instr, task, 1);
   if (cell == nullptr) return LoadScalar(instr, task);
   task.scalar(instr.out) = {LoadBits(cell, elements.dtype)};

@@ -43,7 +43,8 @@ class alignas(64) Worker {
       : kernels_(kernels), pulse_(pulse), is_caller_(is_caller) {}
 
   Pool& pool() { return pool_; }
-  // Making an Access takes longer than a small load or store, so all those of a box use this one.
+  // Making an Access takes longer than a small load or store, so those share this one. It lasts
+  // until the next of them.
   Access& box_access() { return box_access_; }
   const simd::Kernels* kernels() const { return kernels_; }
   // Whether a handler may skip the general way, which is the reference's and a stepper's.

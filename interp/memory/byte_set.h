@@ -43,7 +43,7 @@ class ByteSet {
   int cell_shift_;
   int64_t cells_;
   int64_t members_ = 0;
-  // Only around the members, since many small sets may be kept for one large buffer.
+  // They span just the members, since many small sets may be kept for one large buffer.
   int64_t first_page_ = 0;
   std::vector<Page> pages_;
 };

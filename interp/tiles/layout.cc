@@ -100,8 +100,9 @@ void CopyWords(const Sheet<2>& sheet) {
 }  // namespace
 
 void Copy(const TensorRef& to, const TensorRef& from) {
-  if (const auto bytes = DenseBytes(to.dtype, to.shape, to.strides); bytes > 0 && IsDense(from)) {
-    std::memcpy(to.data, from.data, *bytes);
+  const int64_t bytes = BytesIfDense(to.dtype, to.shape, to.strides).value_or(0);
+  if (bytes > 0 && IsDense(from)) {
+    std::memcpy(to.data, from.data, bytes);
     return;
   }
   WithWord(ByteSize(to.dtype),

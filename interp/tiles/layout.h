@@ -14,7 +14,7 @@ void Copy(const TensorRef& to, const TensorRef& from);
 void CopySheet(int64_t element_size, const Sheet<2>& to_and_from);
 
 // The size, if the elements are adjacent and in row-major order.
-inline std::optional<int64_t> DenseBytes(DType dtype, const Dims& shape, const Dims& strides) {
+inline std::optional<int64_t> BytesIfDense(DType dtype, const Dims& shape, const Dims& strides) {
   int64_t step = ByteSize(dtype);
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     if (shape[axis] != 1 && strides[axis] != step) return std::nullopt;
@@ -24,7 +24,7 @@ inline std::optional<int64_t> DenseBytes(DType dtype, const Dims& shape, const D
 }
 
 inline bool IsDense(const TensorRef& x) {
-  return DenseBytes(x.dtype, x.shape, x.strides).has_value();
+  return BytesIfDense(x.dtype, x.shape, x.strides).has_value();
 }
 
 // Whether every element is the first one, repeated.

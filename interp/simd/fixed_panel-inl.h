@@ -10,12 +10,25 @@
 #include <hwy/highway.h>
 
 #include <span>
+#include <utility>
 
 #include "interp/simd/matmul_rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
 #if HWY_TARGET == HWY_AVX2
+
+// For each mask of 8 lanes, the lanes that it lacks. Highway 1.0 has Compress, but GCC copies its
+// table at each call.
+inline constexpr auto kUnmaskedLanes = [] {
+  std::array<std::array<uint8_t, 8>, 256> table{};
+  for (unsigned mask = 0; mask < table.size(); ++mask) {
+    for (uint8_t lane = 0, count = 0; lane < 8; ++lane) {
+      if ((mask >> lane & 1) == 0) table[mask][count++] = lane;
+    }
+  }
+  return table;
+}();
 
 // Rows of x, or columns of y, side by side.
 class FixedPanel {
@@ -39,7 +52,7 @@ class FixedPanel {
       : steps_(steps),
         floats_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
         integers_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
-        leftovers_(pool.Allocate((MostLeftovers() + kTakenBlindly) * 4)) {}
+        leftovers_(pool.Allocate((MostLeftovers() + kHalf) * 4)) {}
 
   std::span<Step> floats() const { return {floats_.data<Step>(), static_cast<size_t>(steps_)}; }
   const Step* integers() const { return integers_.data<Step>(); }
@@ -56,9 +69,10 @@ class FixedPanel {
   // whose squares f32 may not hold.
   HWY_INLINE bool Split(Pool& pool) {
     if (!Measure()) return false;
-    const Storage misfits = pool.Allocate(steps_ * 4);
-    Convert(misfits.data<uint32_t>());
-    return ListLeftovers(misfits.data<uint64_t>());
+    const Storage scratch = pool.Allocate(2 * (steps_ + kHalf) * 4);
+    auto* const misfits = scratch.data<int32_t>();
+    Convert(misfits);
+    return ListLeftovers(misfits, misfits + steps_ + kHalf);
   }
 
  private:
@@ -66,7 +80,6 @@ class FixedPanel {
   using Ints = hn::Vec<I32>;
 
   static constexpr float kSmallest = 0x1p-60F;
-  static constexpr int64_t kTakenBlindly = 4;
 
   // With more than one element in 16, a matmul in f64 is quicker.
   int64_t MostLeftovers() const { return steps_ * 2 * kLines / 16; }
@@ -84,6 +97,12 @@ class FixedPanel {
     const hn::ScalableTag<int16_t> d;
     const Ints high = hn::ShiftLeft<16>(hn::BitCast(I32(), later));
     return hn::BitCast(I32(), hn::OddEven(hn::BitCast(d, high), hn::BitCast(d, earlier)));
+  }
+
+  // Of a single bit.
+  static HWY_INLINE Ints Log2(Ints bit) {
+    const Ints field = hn::ShiftRight<23>(hn::BitCast(I32(), hn::Abs(hn::ConvertTo(F32(), bit))));
+    return hn::Sub(field, hn::Set(I32(), 127));
   }
 
   // A segment's squares add up to less than 2^31, in units, and so by Cauchy and Schwarz do the
@@ -147,8 +166,8 @@ class FixedPanel {
     return suits;
   }
 
-  // Sets the bit of `misfits` at each leftover's place.
-  HWY_NOINLINE void Convert(uint32_t* HWY_RESTRICT misfits) const {
+  // Gives each step a word with a bit for each leftover. Its two middle bytes are swapped.
+  HWY_NOINLINE void Convert(int32_t* HWY_RESTRICT misfits) const {
     const F32 d;
     const hn::ScalableTag<int16_t> halves;
     // Adding this rounds to a whole number of units, and leaves it in the low bits.
@@ -171,28 +190,47 @@ class FixedPanel {
         return left_over.raw;
       };
       const auto first = convert(0);
-      const auto packed = _mm256_permute4x64_epi64(_mm256_packs_epi16(first, convert(1)), 0xD8);
-      *misfits++ = _mm256_movemask_epi8(packed);
+      *misfits++ = _mm256_movemask_epi8(_mm256_packs_epi16(first, convert(1)));
       ++to;
     }
   }
 
-  // A word has about one bit. Taking a few without asking spares branches that cannot be foreseen.
-  HWY_NOINLINE bool ListLeftovers(const uint64_t* misfits) {
-    uint32_t* const places = leftovers_.data<uint32_t>();
-    int64_t count = 0;
-    for (int64_t word = 0, words = steps_ / 2, most = MostLeftovers(); word < words; ++word) {
-      uint64_t bits = misfits[word];
-      uint32_t* next = places + count;
-      count += std::popcount(bits);
-      if (count > most) return false;
-      do {
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < kTakenBlindly; ++i, bits &= bits - 1)
-          *next++ = (word * 64) + _tzcnt_u64(bits);
-      } while (HWY_UNLIKELY(bits != 0));
+  // Each round takes the lowest bit of every word, and drops the words that are then empty. So no
+  // branch depends on one word. `starts` is room for their first places.
+  HWY_NOINLINE bool ListLeftovers(int32_t* words, int32_t* starts) {
+    const I32 d;
+    int64_t kept = 0;
+    const auto keep = [&](Ints word, Ints start) HWY_ATTR {
+      const unsigned empty =
+          _mm256_movemask_ps(hn::BitCast(F32(), hn::VecFromMask(d, hn::Eq(word, hn::Zero(d)))).raw);
+      const auto order = hn::IndicesFromVec(d, LoadInteger(kUnmaskedLanes[empty].data()));
+      hn::StoreU(hn::TableLookupLanes(word, order), d, words + kept);
+      hn::StoreU(hn::TableLookupLanes(start, order), d, starts + kept);
+      kept += kHalf - std::popcount(empty);
+    };
+    alignas(16) static constexpr std::array<int32_t, 4> kMiddleBytesSwapped{0x03010200, 0x07050604,
+                                                                            0x0B090A08, 0x0F0D0E0C};
+    Ints firsts = hn::Mul(hn::Iota(d, 0), hn::Set(d, 2 * kLines));
+    for (int64_t step = 0, steps = steps_; step < steps; step += kHalf) {
+      keep(hn::TableLookupBytes(hn::Load(d, words + step),
+                                hn::LoadDup128(d, kMiddleBytesSwapped.data())),
+           firsts);
+      firsts = hn::Add(firsts, hn::Set(d, kHalf * 2 * kLines));
     }
-    count_ = count;
+    for (count_ = 0; kept > 0;) {
+      const int64_t count = std::exchange(kept, 0);
+      int32_t* const places = leftovers_.data<int32_t>() + count_;
+      count_ += count;
+      if (std::cmp_greater(count_, MostLeftovers())) return false;
+      hn::StoreU(hn::Zero(d), d, words + count);
+      for (int64_t i = 0; i < count; i += kHalf) {
+        const Ints word = hn::LoadU(d, words + i);
+        const Ints start = hn::LoadU(d, starts + i);
+        const Ints lowest = hn::And(word, hn::Neg(word));
+        hn::StoreU(hn::Add(start, Log2(lowest)), d, places + i);
+        keep(hn::Xor(word, lowest), start);
+      }
+    }
     return true;
   }
 

@@ -52,11 +52,14 @@ HWY_INLINE void ReadSquare(const Rows x, int64_t top, int64_t first, Step* steps
   }
 }
 
-// Rows often share a set of the cache, so each is read a whole line at a time.
+// Rows often share a set of the cache, which has room for 8, so that many are read at a time, by
+// whole lines.
 HWY_NOINLINE void ReadRows(const Rows x, std::span<Step> steps) {
-  for (int64_t first = 0; first < std::ssize(steps); first += kLines) {
 #pragma GCC unroll 1
-    for (int64_t top = 0; top < kLines; top += kHalf) {
+  for (int64_t top = 0; top < kLines; top += kHalf) {
+    for (int64_t first = 0; first < std::ssize(steps); first += kLines) {
+      for (int64_t row = top; row < top + kHalf; ++row)
+        __builtin_prefetch(x.Row<int32_t>(row) + first + (2 * kLines));
       ReadSquare(x, top, first, steps.data());
       ReadSquare(x, top, first + kHalf, steps.data());
     }

@@ -10,6 +10,7 @@ add_library(truetile_interp STATIC
   checks/race.cc
   checks/task_graph.cc
   checks/task_race.cc
+  checks/trace.cc
   compute/compute.cc
   compute/contract.cc
   compute/counting.cc

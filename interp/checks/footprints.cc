@@ -1,67 +1,15 @@
 #include "interp/checks/footprints.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace truetile::interp {
-namespace {
 
-constexpr Interval kEverywhere{0, std::numeric_limits<int64_t>::max() / 4};
-
-}  // namespace
-
-void Trace::Add(const Strip& strip) {
-  constexpr size_t kMostStrips = 4096;
-  hull_.Include({strip.begin, strip.end()});
-  if (!strips_.empty() && Extend(strips_.back(), strip)) return;
-  // A finished row of tiles may continue the rows before it.
-  if (strips_.size() > 1 && Extend(strips_[strips_.size() - 2], strips_.back())) strips_.pop_back();
-  strips_.push_back(strip);
-  if (strips_.size() > kMostStrips) Bytes();
-}
-
-const ByteSet& Trace::Bytes() {
-  ByteSet& bytes = bytes_ ? *bytes_ : bytes_.emplace(buffer_->NewSet());
-  for (const Strip& strip : std::exchange(strips_, {})) bytes.Add(strip);
-  return bytes;
-}
-
-bool Trace::Meets(const Strip& strip) {
-  constexpr size_t kFewStrips = 16;
-  if (!hull_.Meets({strip.begin, strip.end()})) return false;
-  if (!bytes_ && strips_.size() <= kFewStrips &&
-      std::ranges::none_of(strips_, [&](const Strip& own) { return MayOverlap(own, strip); })) {
-    return false;
-  }
-  return Bytes().ContainsAny(strip);
-}
-
-std::string Trace::Describe() {
-  const ByteSet& bytes = Bytes();
-  Extent extent;
-  for (int64_t at = hull_.begin; at < hull_.end;) {
-    const int64_t run_end = bytes.Find(false, at, hull_.end);
-    extent.Add({at, run_end - at}, ByteSize(buffer_->elements().dtype));
-    at = bytes.Find(true, run_end, hull_.end);
-  }
-  return extent.Describe(*buffer_);
-}
-
-Interval HullOf(const Access& access) {
-  Interval hull;
-  access.ForEachStrip([&](const Strip& strip) { hull.Include({strip.begin, strip.end()}); });
-  return hull;
-}
-
-bool Footprints::Search::Widen(TaskGraph::Node asker, const Interval& hull) {
-  if (std::exchange(node, asker) != asker) {
-    range = hull;
-    return true;
-  }
-  if (range.Covers(hull)) return false;
+const Interval& Footprints::Search::Widen(TaskGraph::Node asker, const Interval& hull) {
+  if (std::exchange(node, asker) != asker) return range = hull;
   range.Include(hull);
   const int64_t length = range.end - range.begin;
-  range = {range.begin - length, range.end + length};
-  return true;
+  return range = {range.begin - length, range.end + length};
 }
 
 Interval Footprints::Near(const Interval& hull) const {
@@ -69,65 +17,52 @@ Interval Footprints::Near(const Interval& hull) const {
   return roots_.size() <= kFewRoots ? kEverywhere : hull;
 }
 
-Footprints::Footprint& Footprints::Own(TaskGraph::Node node) {
-  if (!all_.empty()) {
-    if (all_.back().node == node) return all_.back();
-    roots_.Insert(all_.back().hull, &all_.back());
-  }
-  return all_.emplace_back(Footprint{node, all_.size()});
+Footprints::Footprint& Footprints::NewFootprint(TaskGraph::Node node) {
+  if (!all_.empty()) roots_.Insert(all_.back().hull, static_cast<Number>(all_.size() - 1));
+  return all_.emplace_back(Footprint{node, static_cast<uint32_t>(traces_.size())});
 }
 
-void Footprints::Add(const Access& access, const Interval& hull, TaskGraph::Node node) {
-  if (asked_.node != node) asked_ = {};
-  Footprint& own = Own(node);
-  own.hull.Include(hull);
-  const auto known = std::ranges::find(own.traces, access.op, &Trace::op);
-  Trace& trace =
-      known != own.traces.end() ? *known : own.traces.emplace_back(*access.buffer, node, access.op);
-  access.ForEachStrip([&](const Strip& strip) { trace.Add(strip); });
+std::span<Trace> Footprints::TracesOf(Number number) {
+  const size_t end = number + 1 < std::ssize(all_) ? all_[number + 1].first_trace : traces_.size();
+  return std::span(traces_).first(end).subspan(all_[number].first_trace);
+}
+
+Trace& Footprints::NewTrace(const Access& access, TaskGraph::Node node) {
+  if (traces_.size() == traces_.capacity()) asked_ = {};  // what it found is about to move
+  return traces_.emplace_back(*access.buffer, node, access.op);
 }
 
 void Footprints::GatherWithin(TaskGraph::Node node, const Interval& range, TaskGraph& graph) {
   Footprint& own = Own(node);
-  roots_.Visit(range, [&](const Interval& hull, Footprint* root) {
-    if (!graph.Precedes(root->node, node)) return false;
-    own.below.push_back(root);
+  roots_.Visit(range, [&](const Interval& hull, Number root) {
+    if (!graph.Precedes(all_[root].node, node)) return false;
+    all_[root].next_beside = std::exchange(own.first_below, root);
     own.hull.Include(hull);
     return true;
   });
 }
 
-void Footprints::Gather(TaskGraph::Node node, const Interval& hull, TaskGraph& graph) {
-  if (gathered_.Widen(node, Near(hull))) GatherWithin(node, gathered_.range, graph);
-}
-
-void Footprints::GatherAtJoin(TaskGraph::Node join, TaskGraph& graph) {
-  if (join > last_join_) GatherWithin(last_join_ = join, kEverywhere, graph);
-}
-
-const std::vector<Trace*>& Footprints::UnorderedWith(TaskGraph::Node node, const Interval& hull,
-                                                     TaskGraph& graph) {
-  if (!asked_.Widen(node, Near(hull))) return unordered_;
-  std::vector<Footprint*> left{&all_.back()};
-  roots_.Visit(asked_.range, [&](const Interval& /*hull*/, Footprint* root) {
-    left.push_back(root);
+void Footprints::FindUnordered(TaskGraph::Node node, const Interval& range, TaskGraph& graph) {
+  std::vector<Number> found;
+  const auto consider = [&](Number number) {
+    if (all_[number].hull.Meets(range) && !graph.Precedes(all_[number].node, node))
+      found.push_back(number);
+  };
+  consider(static_cast<Number>(all_.size() - 1));
+  roots_.Visit(range, [&](const Interval& /*hull*/, Number root) {
+    consider(root);
     return false;
   });
-  std::vector<Footprint*> found;
-  while (!left.empty()) {
-    Footprint* const next = left.back();
-    left.pop_back();
-    if (!next->hull.Meets(asked_.range) || graph.Precedes(next->node, node)) continue;
-    found.push_back(next);
-    left.insert(left.end(), next->below.begin(), next->below.end());
+  for (size_t next = 0; next < found.size();) {
+    const Footprint& above = all_[found[next++]];
+    for (Number at = above.first_below; at != kNone; at = all_[at].next_beside) consider(at);
   }
   // A race is reported with the latest of them, to which an edge may order the others too.
-  std::ranges::sort(found, std::greater(), &Footprint::number);
+  std::ranges::sort(found, std::greater());
   unordered_.clear();
-  for (Footprint* const footprint : found) {
-    for (Trace& trace : footprint->traces) unordered_.push_back(&trace);
+  for (const Number number : found) {
+    for (Trace& trace : TracesOf(number)) unordered_.push_back(&trace);
   }
-  return unordered_;
 }
 
 }  // namespace truetile::interp

@@ -1,42 +1,20 @@
 // What earlier tasks have done to one buffer, in one way.
 #pragma once
 
-#include <list>
-#include <optional>
+#include <limits>
+#include <span>
 #include <vector>
 
-#include "interp/checks/interval_index.h"
-#include "interp/checks/task_graph.h"
+#include "interp/checks/trace.h"
 
 namespace truetile::interp {
 
-// The bytes that one op touched in one stretch of a task.
-class Trace {
- public:
-  Trace(const Buffer& buffer, TaskGraph::Node node, Origin op)
-      : buffer_(&buffer), node_(node), op_(op) {}
-
-  TaskGraph::Node node() const { return node_; }
-  Origin op() const { return op_; }
-
-  void Add(const Strip& strip);
-  bool Meets(const Strip& strip);
-  bool Contains(int64_t offset) { return Bytes().Contains(offset); }
-  std::string Describe();
-
- private:
-  const ByteSet& Bytes();
-
-  const Buffer* buffer_;
-  TaskGraph::Node node_;
-  Origin op_;
-  Interval hull_;
-  std::vector<Strip> strips_;  // those that are not yet in the set, which few traces ever need
-  std::optional<ByteSet> bytes_;
-};
-
 // From the first byte that an access touches to just past its last.
-Interval HullOf(const Access& access);
+inline Interval HullOf(const Access& access) {
+  Interval hull;
+  access.ForEachStrip([&](const Strip& strip) { hull.Include({strip.begin, strip.end()}); });
+  return hull;
+}
 
 // A forest, in which each footprint follows those below it. So whatever follows a root need not
 // look under it, and a chain of tasks costs one look each. Tasks that nothing orders are many
@@ -44,28 +22,51 @@ Interval HullOf(const Access& access);
 class Footprints {
  public:
   bool empty() const { return all_.empty(); }
-  void Add(const Access& access, const Interval& hull, TaskGraph::Node node);
+  void Add(const Access& access, const Interval& hull, TaskGraph::Node node) {
+    if (asked_.node != node) asked_ = {};
+    Footprint& own = Own(node);
+    own.hull.Include(hull);
+    auto known = traces_.begin() + own.first_trace;
+    while (known != traces_.end() && known->op() != access.op) ++known;
+    Trace& trace = known != traces_.end() ? *known : NewTrace(access, node);
+    access.ForEachStrip([&](const Strip& strip) { trace.Add(strip); });
+  }
 
   // The traces of other tasks that the node does not follow: at least those that meet the hull.
-  const std::vector<Trace*>& UnorderedWith(TaskGraph::Node node, const Interval& hull,
-                                           TaskGraph& graph);
+  std::span<Trace* const> UnorderedWith(TaskGraph::Node node, const Interval& hull,
+                                        TaskGraph& graph) {
+    if (!asked_.Has(node, hull)) FindUnordered(node, asked_.Widen(node, Near(hull)), graph);
+    return unordered_;
+  }
   // Puts roots that a node follows under one of its own: all of a few, or else those near the hull.
-  void Gather(TaskGraph::Node node, const Interval& hull, TaskGraph& graph);
+  void Gather(TaskGraph::Node node, const Interval& hull, TaskGraph& graph) {
+    if (!gathered_.Has(node, hull)) GatherWithin(node, gathered_.Widen(node, Near(hull)), graph);
+  }
   // The same for all of the roots, once for each join.
-  void GatherAtJoin(TaskGraph::Node join, TaskGraph& graph);
+  void GatherAtJoin(TaskGraph::Node join, TaskGraph& graph) {
+    if (join > last_join_) GatherWithin(last_join_ = join, kEverywhere, graph);
+  }
 
  private:
+  using Number = int32_t;  // of a footprint, in the order of their making
+
+  static constexpr Number kNone = -1;
+  static constexpr Interval kEverywhere{0, std::numeric_limits<int64_t>::max() / 4};
+
   struct Footprint {
     TaskGraph::Node node;
-    size_t number;
-    Interval hull;  // with those below it
-    std::vector<Trace> traces;
-    std::vector<Footprint*> below;
+    uint32_t first_trace;  // its traces end where those of the next begin
+    Interval hull;         // with those below it
+    Number first_below = kNone;
+    Number next_beside = kNone;
   };
   // The bytes that have been looked at for the latest node to ask.
   struct Search {
-    // False if it has the hull already. It grows quickly, so that a task widens it seldom.
-    bool Widen(TaskGraph::Node asker, const Interval& hull);
+    bool Has(TaskGraph::Node asker, const Interval& hull) const {
+      return node == asker && range.Covers(hull);
+    }
+    // It grows quickly, so that a task widens it seldom.
+    const Interval& Widen(TaskGraph::Node asker, const Interval& hull);
 
     TaskGraph::Node node = -1;
     Interval range;
@@ -73,11 +74,18 @@ class Footprints {
 
   // What it is enough to look at for a hull.
   Interval Near(const Interval& hull) const;
-  Footprint& Own(TaskGraph::Node node);
+  Footprint& Own(TaskGraph::Node node) {
+    return !all_.empty() && all_.back().node == node ? all_.back() : NewFootprint(node);
+  }
+  Footprint& NewFootprint(TaskGraph::Node node);
+  Trace& NewTrace(const Access& access, TaskGraph::Node node);
+  std::span<Trace> TracesOf(Number number);
   void GatherWithin(TaskGraph::Node node, const Interval& range, TaskGraph& graph);
+  void FindUnordered(TaskGraph::Node node, const Interval& range, TaskGraph& graph);
 
-  std::list<Footprint> all_;
-  IntervalIndex<Footprint*> roots_;  // but for the last footprint, which may still grow
+  std::vector<Footprint> all_;
+  std::vector<Trace> traces_;
+  IntervalIndex<Number> roots_;  // but for the last footprint, which may still grow
   TaskGraph::Node last_join_ = -1;
   Search gathered_;
   Search asked_;

@@ -5,12 +5,10 @@
 namespace truetile::interp {
 namespace {
 
-// Views with one layout are compared axis by axis. Any others whose spans meet count as
-// overlapping.
-bool AreApart(const Buffer& buffer, const TensorRef& a, const TensorRef& b) {
+// Views with the same strides are compared axis by axis. Any others whose spans meet count as
+// overlapping. Each view starts at an offset in the buffer.
+bool AreApart(const TensorRef& a, int64_t rest_a, const TensorRef& b, int64_t rest_b) {
   if (a.strides != b.strides) return false;
-  int64_t rest_a = a.data - buffer.elements().data;
-  int64_t rest_b = b.data - buffer.elements().data;
   bool are_apart = false;
   for (int axis = 0; axis < a.rank(); ++axis) {
     const int64_t stride = a.strides[axis];
@@ -27,10 +25,6 @@ bool AreApart(const Buffer& buffer, const TensorRef& a, const TensorRef& b) {
   return are_apart && rest_a == 0 && rest_b == 0;
 }
 
-bool AreSame(const TensorRef& a, const TensorRef& b) {
-  return a.data == b.data && a.strides == b.strides && a.shape == b.shape;
-}
-
 Interval BytesOf(const Buffer& buffer, const TensorRef& view) {
   if (view.shape.Count() == 0) return {};
   const auto [first, end] = Span(view);
@@ -42,14 +36,19 @@ Interval BytesOf(const Buffer& buffer, const TensorRef& view) {
 std::shared_ptr<Writers> Producers::LookUp(const Buffer& buffer, const TensorRef& view,
                                            bool supersedes) {
   Table& table = tables_[buffer];
-  if (!supersedes && table.last_found && AreSame(view, table.last_view)) return table.last_found;
+  if (!supersedes && table.last_found && view.data == table.last_view.data &&
+      HaveSameLayout(view, table.last_view)) {
+    return table.last_found;
+  }
   auto found = std::make_shared<Writers>();
   const Interval bytes = BytesOf(buffer, view);
   const bool is_dense = IsDense(view);
   table.entries.Visit(bytes, [&](const Interval& written, const Entry& entry) {
-    if (AreApart(buffer, view, entry.view)) return false;
+    if (AreApart(view, bytes.begin, *entry.layout, written.begin)) return false;
     found->serials.push_back(entry.serial);
-    return supersedes && (is_dense ? bytes.Covers(written) : AreSame(view, entry.view));
+    return supersedes &&
+           (is_dense ? bytes.Covers(written)
+                     : bytes.begin == written.begin && HaveSameLayout(view, *entry.layout));
   });
   table.last_view = view;
   table.last_found = supersedes ? nullptr : found;
@@ -58,7 +57,9 @@ std::shared_ptr<Writers> Producers::LookUp(const Buffer& buffer, const TensorRef
 
 void Producers::Add(const Buffer& buffer, const TensorRef& view, int64_t serial) {
   Table& table = tables_[buffer];
-  table.entries.Insert(BytesOf(buffer, view), {view, serial});
+  if (!table.last_layout || !HaveSameLayout(view, *table.last_layout))
+    table.last_layout = std::make_shared<const TensorRef>(view);
+  table.entries.Insert(BytesOf(buffer, view), {table.last_layout, serial});
   table.last_found = nullptr;
 }
 

@@ -25,11 +25,13 @@ class Producers {
 
  private:
   struct Entry {
-    TensorRef view;
-    int64_t serial;
+    // Entries share a view that differs from theirs only in its address.
+    std::shared_ptr<const TensorRef> layout;
+    int64_t serial = 0;
   };
   struct Table {
     IntervalIndex<Entry> entries;
+    std::shared_ptr<const TensorRef> last_layout;
     TensorRef last_view;
     std::shared_ptr<Writers> last_found;  // until the entries change
   };

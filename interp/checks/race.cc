@@ -16,8 +16,7 @@ void RaceCheck::OnPhase(int64_t blocks) {
   has_many_blocks_ = blocks > 1;
   has_released_ = false;
   levels_[0].acquirer.reset();
-  levels_[0].histories.clear();
-  levels_[0].latest = nullptr;
+  levels_[0].histories.Clear();
 }
 
 void RaceCheck::OnSync(Sync sync, const Actor& actor) {
@@ -31,15 +30,40 @@ void RaceCheck::OnSync(Sync sync, const Actor& actor) {
   }
 }
 
-void RaceCheck::Remember(History& history, const Record& record) {
+void RaceCheck::History::Settle() {
+  for (; settled < records.size(); ++settled) {
+    earlier[Number(records[settled].kind)].Add(records[settled].strip);
+  }
+}
+
+inline bool RaceCheck::History::Conflicts(AccessKind kind, const Strip& strip) const {
+  return settled > 0 && std::ranges::any_of(kKinds, [&](AccessKind other) {
+           return Conflict(kind, other) && earlier[Number(other)].ContainsAny(strip);
+         });
+}
+
+inline void RaceCheck::History::Remember(const Record& record) {
   // A loop's accesses mostly continue one of the last few records.
   constexpr size_t kLookBack = 4;
-  const size_t size = history.records.size();
-  for (size_t i = size; i > history.settled && i + kLookBack > size; --i) {
-    Record& earlier = history.records[i - 1];
-    if (earlier.op == record.op && Extend(earlier.strip, record.strip)) return;
+  const size_t size = records.size();
+  for (size_t i = size; i > settled && i + kLookBack > size; --i) {
+    Record& recent = records[i - 1];
+    if (recent.op == record.op && Extend(recent.strip, record.strip)) return;
   }
-  history.records.push_back(record);
+  records.push_back(record);
+}
+
+[[gnu::flatten]] void RaceCheck::Check(Level& level, const Access& access, const Actor& actor) {
+  History& history = level.histories[*access.buffer];
+  if (std::exchange(history.point, level.point) != level.point) history.Settle();
+  bool races = false;
+  access.ForEachStrip([&](const Strip& strip) {
+    races = races || history.Conflicts(access.kind, strip);
+    history.Remember({strip, level.point, access.op, access.kind});
+  });
+  if (level.acquirer == level.point) return;
+  if (access.Rounds()) CheckOrder(history, PointOf(level), access, actor);
+  if (races) Report(history, PointOf(level), access, actor);
 }
 
 void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
@@ -50,43 +74,14 @@ void RaceCheck::OnAccess(const Access& access, const Actor& actor) {
   for (size_t i = first; i < levels_.size(); ++i) Check(levels_[i], access, actor);
 }
 
-RaceCheck::History& RaceCheck::Level::HistoryOf(const Buffer& buffer) {
-  if (latest != nullptr && latest->first == &buffer) return latest->second;
-  auto found = histories.find(&buffer);
-  if (found == histories.end()) {
-    History empty{{buffer.NewSet(), buffer.NewSet(), buffer.NewSet(), buffer.NewSet()}};
-    found = histories.emplace(&buffer, std::move(empty)).first;
-  }
-  return (latest = &*found)->second;
-}
-
-void RaceCheck::Check(Level& level, const Access& access, const Actor& actor) {
-  History& history = level.HistoryOf(*access.buffer);
-  for (; history.settled < history.records.size(); ++history.settled) {
-    const Record& record = history.records[history.settled];
-    if (record.point == level.point) break;
-    history.earlier[Number(record.kind)].Add(record.strip);
-  }
-
-  const LocationId location = program_.op(access.op).location;
+void RaceCheck::CheckOrder(const History& history, std::string_view who, const Access& sum,
+                           const Actor& actor) {
+  const LocationId location = program_.op(sum.op).location;
   const ByteSet& updated = history.earlier[Number(AccessKind::kAtomic)];
-  if (access.Rounds() && level.acquirer != level.point &&
-      !findings_.Has(codes::kOrderDependent, Severity::kNote, location) &&
-      access.AnyStrip([&](const Strip& strip) { return updated.ContainsAny(strip); })) {
-    findings_.Add(OrderDependent(access, &level == levels_.data() ? "block" : "point", location),
-                  actor);
+  if (!findings_.Has(codes::kOrderDependent, Severity::kNote, location) &&
+      sum.AnyStrip([&](const Strip& strip) { return updated.ContainsAny(strip); })) {
+    findings_.Add(OrderDependent(sum, who, location), actor);
   }
-
-  bool races = false;
-  access.ForEachStrip([&](const Strip& strip) {
-    for (const AccessKind kind : kKinds) {
-      races = races ||
-              (Conflict(access.kind, kind) && history.earlier[Number(kind)].ContainsAny(strip));
-    }
-    Remember(history, {strip, level.point, access.op, access.kind});
-  });
-  if (races && level.acquirer != level.point)
-    Report(history, &level == levels_.data() ? "block" : "point", access, actor);
 }
 
 void RaceCheck::Report(const History& history, std::string_view who, const Access& access,

@@ -3,10 +3,10 @@
 
 #include <array>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "interp/checks/findings.h"
+#include "interp/checks/per_buffer.h"
 
 namespace truetile::interp {
 
@@ -29,23 +29,33 @@ class RaceCheck final : public Observer {
   // What one level has done to one buffer. The sets say quickly whether there is a conflict, and
   // the records say with whom.
   struct History {
+    explicit History(const Buffer& buffer)
+        : earlier{buffer.NewSet(), buffer.NewSet(), buffer.NewSet(), buffer.NewSet()} {}
+
+    // Adds the rest of the records to the sets.
+    void Settle();
+    bool Conflicts(AccessKind kind, const Strip& strip) const;
+    void Remember(const Record& record);
+
     std::array<ByteSet, 4> earlier;  // by AccessKind; of the points before the running one
     std::vector<Record> records;
-    size_t settled = 0;  // how many records the sets hold
+    size_t settled = 0;        // how many records the sets hold
+    int64_t point = kNoBlock;  // of the others
   };
 
   // Points that nothing orders. Those of the first level are the blocks of this phase.
   struct Level {
     int64_t point = kNoBlock;
     std::optional<int64_t> acquirer;  // the point that is ordered after the earlier ones
-    std::unordered_map<const Buffer*, History> histories;
-    std::pair<const Buffer* const, History>* latest = nullptr;  // of those
-
-    History& HistoryOf(const Buffer& buffer);
+    PerBuffer<History> histories;
   };
 
-  static void Remember(History& history, const Record& record);
+  std::string_view PointOf(const Level& level) const {
+    return &level == levels_.data() ? "block" : "point";
+  }
   void Check(Level& level, const Access& access, const Actor& actor);
+  void CheckOrder(const History& history, std::string_view who, const Access& sum,
+                  const Actor& actor);
   void Report(const History& history, std::string_view who, const Access& access,
               const Actor& actor);
 

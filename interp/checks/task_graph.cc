@@ -13,7 +13,8 @@ TaskGraph::TaskGraph(TaskSketch* sketch) : sketch_(sketch) {
 void TaskGraph::Add(const Launch& launch, int64_t by) {
   const Node now = Now(by);
   Driver& driver = *tasks_[by].driver;
-  TaskRecord& task = tasks_.emplace_back(TaskRecord{launch.body, launch.rank, kUnstarted, now});
+  TaskRecord& task = tasks_.emplace_back(TaskRecord{launch.body, launch.rank});
+  task.awaits = std::make_unique<Awaits>(Awaits{now});
   if (launch.body->is_dispatch) {
     has_dispatches_ = true;
     task.driver = std::make_unique<Driver>(Driver{.dispatch = launch});
@@ -21,7 +22,7 @@ void TaskGraph::Add(const Launch& launch, int64_t by) {
     for (const int64_t earlier : driver.launched) {
       const Driver* const other = tasks_[earlier].driver.get();
       if (other == nullptr || DispatchFollows(launch, other->dispatch))
-        task.follows.push_back(earlier);
+        task.awaits->serials.push_back(earlier);
     }
   } else {
     if (sketch_ != nullptr) {
@@ -39,7 +40,8 @@ void TaskGraph::Add(const Launch& launch, int64_t by) {
 
 void TaskGraph::AddEdges(const Launch& launch, Driver& driver) {
   constexpr size_t kCrowd = 16;  // so many writers are followed through one node
-  std::vector<int64_t>& follows = tasks_[launch.serial].follows;
+  Awaits& awaits = *tasks_[launch.serial].awaits;
+  std::vector<int64_t>& follows = awaits.serials;
   size_t drawn = 0;
   const auto draw = [&](Link link) {
     for (; drawn < follows.size(); ++drawn) Draw(follows[drawn], launch.serial, link);
@@ -65,7 +67,7 @@ void TaskGraph::AddEdges(const Launch& launch, Driver& driver) {
       if (writers->serials.size() < kCrowd || sketch_ != nullptr) {
         follows.insert(follows.end(), writers->serials.begin(), writers->serials.end());
       } else {
-        tasks_[launch.serial].crowds.push_back(writers);
+        awaits.crowds.push_back(writers);
       }
     }
   });
@@ -109,7 +111,7 @@ void TaskGraph::Continue(int64_t serial, const std::vector<int64_t>& awaited) {
   if (awaited.empty()) return;
   std::vector<Node> after{Now(serial)};
   for (const int64_t other : awaited) after.push_back(Now(other));
-  tasks_[serial].node = NewNode(serial, std::move(after));
+  tasks_[serial].node = NewNode(serial, after);
 }
 
 void TaskGraph::Signal(const Access& store, int64_t serial) {
@@ -135,8 +137,13 @@ void TaskGraph::Wake(const Awaited& awaited, int64_t serial) {
   tasks_[serial].node = NewNode(serial, {Now(serial), decisive->all_so_far});
 }
 
-TaskGraph::Node TaskGraph::NewNode(int64_t serial, std::vector<Node> after) {
-  nodes_.push_back({serial, std::move(after)});
+TaskGraph::NodeList TaskGraph::Keep(const std::vector<Node>& nodes) {
+  lists_.insert(lists_.end(), nodes.begin(), nodes.end());
+  return {lists_.size() - nodes.size(), nodes.size()};
+}
+
+TaskGraph::Node TaskGraph::NewNode(int64_t serial, const std::vector<Node>& after) {
+  nodes_.push_back({serial, Keep(after)});
   return static_cast<Node>(nodes_.size() - 1);
 }
 
@@ -153,27 +160,32 @@ std::vector<TaskGraph::Node> TaskGraph::NodesOf(const std::vector<int64_t>& seri
   return nodes;
 }
 
+void TaskGraph::TryToStart(int64_t serial, std::vector<int64_t>& unstarted) {
+  TaskRecord& task = tasks_[serial];
+  const Awaits& awaits = *task.awaits;
+  const size_t waiting = unstarted.size();
+  std::vector<Node> after = NodesOf(awaits.serials, unstarted);
+  std::vector<Node> joins;
+  for (const std::shared_ptr<Writers>& crowd : awaits.crowds) {
+    if (!crowd->join) {
+      const std::vector<Node> members = NodesOf(crowd->serials, unstarted);
+      if (unstarted.size() > waiting) continue;
+      crowd->join = NewNode(serial, members);
+    }
+    joins.push_back(*crowd->join);
+  }
+  if (unstarted.size() > waiting) return;
+  after.insert(after.end(), joins.begin(), joins.end());
+  after.push_back(awaits.launched_at);
+  task.joins = Keep(joins);
+  task.node = NewNode(serial, after);
+  task.awaits.reset();
+}
+
 TaskGraph::Node TaskGraph::Start(int64_t serial) {
   // A task that touched nothing has no node yet, and there may be a long chain of those.
   for (std::vector<int64_t> starting{serial}; !starting.empty();) {
-    const int64_t next = starting.back();
-    TaskRecord& task = tasks_[next];
-    const size_t waiting = starting.size();
-    std::vector<Node> after = NodesOf(task.follows, starting);
-    for (const std::shared_ptr<Writers>& crowd : task.crowds) {
-      if (crowd->join) continue;
-      std::vector<Node> members = NodesOf(crowd->serials, starting);
-      if (starting.size() == waiting) crowd->join = NewNode(next, std::move(members));
-    }
-    if (starting.size() > waiting) continue;
-    for (const std::shared_ptr<Writers>& crowd : std::exchange(task.crowds, {})) {
-      if (crowd->join) task.joins.push_back(*crowd->join);
-    }
-    after.insert(after.end(), task.joins.begin(), task.joins.end());
-    after.push_back(task.launched_at);
-    if (task.node == kUnstarted) task.node = NewNode(next, std::move(after));
-    task.follows = {};
-    starting.pop_back();
+    tasks_[starting.back()].awaits ? TryToStart(starting.back(), starting) : starting.pop_back();
   }
   return tasks_[serial].node;
 }
@@ -189,7 +201,7 @@ bool TaskGraph::Precedes(Node earlier, Node later) {
   while (nodes_[earlier].found_by != search_ && !frontier_.empty() && frontier_.top() > earlier) {
     const Node next = frontier_.top();
     frontier_.pop();
-    for (const Node before : nodes_[next].after) {
+    for (const Node before : NodesIn(nodes_[next].after)) {
       if (std::exchange(nodes_[before].found_by, search_) != search_) frontier_.push(before);
     }
   }

@@ -1,10 +1,10 @@
 // What a device is sure to run before what. docs/races.md has the rules.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <queue>
+#include <span>
 #include <vector>
 
 #include "interp/checks/producers.h"
@@ -36,7 +36,7 @@ class TaskGraph {
     return tasks_[serial].node != kUnstarted ? tasks_[serial].node : Start(serial);
   }
   // The nodes through which a task that has started follows many others at once.
-  const std::vector<Node>& JoinsOf(int64_t serial) const { return tasks_[serial].joins; }
+  std::span<const Node> JoinsOf(int64_t serial) const { return NodesIn(tasks_[serial].joins); }
   // Queries in a row about one later node share their search.
   bool Precedes(Node earlier, Node later);
 
@@ -57,20 +57,29 @@ class TaskGraph {
     Producers producers;
     Launch dispatch;
   };
+  // What a task follows, until it starts.
+  struct Awaits {
+    Node launched_at;
+    std::vector<int64_t> serials;
+    std::vector<std::shared_ptr<Writers>> crowds;
+  };
+  // A part of `lists_`. Records hold these, since a vector in each would scatter a large graph.
+  struct NodeList {
+    size_t first = 0;
+    size_t count = 0;
+  };
   struct TaskRecord {
     const Routine* body = nullptr;
     int64_t rank = kNoRank;
     Node node = kUnstarted;  // its latest
-    Node launched_at = kUnstarted;
-    std::vector<int64_t> follows;  // serials, until it starts
+    std::unique_ptr<Awaits> awaits;
     std::unique_ptr<Driver> driver;
     size_t site = 0;
-    std::vector<std::shared_ptr<Writers>> crowds;  // more that it follows, until it starts
-    std::vector<Node> joins;
+    NodeList joins;
   };
   struct NodeRecord {
     int64_t serial;
-    std::vector<Node> after;
+    NodeList after;
     int64_t found_by = 0;  // the last search to reach it
   };
   struct Sent {
@@ -86,14 +95,21 @@ class TaskGraph {
   // Their latest nodes. It adds those that have none yet to `unstarted`.
   std::vector<Node> NodesOf(const std::vector<int64_t>& serials,
                             std::vector<int64_t>& unstarted) const;
+  // It fails if it adds any to `unstarted`.
+  void TryToStart(int64_t serial, std::vector<int64_t>& unstarted);
   Node Start(int64_t serial);
-  Node NewNode(int64_t serial, std::vector<Node> after);
+  Node NewNode(int64_t serial, const std::vector<Node>& after);
+  NodeList Keep(const std::vector<Node>& nodes);
+  std::span<const Node> NodesIn(const NodeList& list) const {
+    return std::span(lists_).subspan(list.first, list.count);
+  }
   void Continue(int64_t serial, const std::vector<int64_t>& awaited);
 
   TaskSketch* sketch_;
   std::map<std::pair<const Routine*, int64_t>, size_t> sites_;
-  std::deque<TaskRecord> tasks_;  // by serial
+  std::vector<TaskRecord> tasks_;  // by serial
   std::vector<NodeRecord> nodes_;
+  std::vector<Node> lists_;
   PerBuffer<std::unordered_map<int64_t, std::vector<Sent>>> signals_;  // by the cell's offset
   bool has_dispatches_ = false;
   Node searcher_ = kUnstarted;

@@ -4,26 +4,29 @@
 
 namespace truetile::interp {
 
+bool TaskRaceCheck::IsOp(const Access& access, std::string_view name) const {
+  return program_.op(access.op).def->name == name;
+}
+
+// A read of one element waits for the tensor's writers. Host code waits for everything.
+void TaskRaceCheck::AwaitTasks(const Access& access, int64_t driver) {
+  const bool is_plain_read = IsOp(access, "load.scalar") && !graph_.Dispatches(driver);
+  is_plain_read ? graph_.AwaitWriters(driver, *access.buffer) : graph_.AwaitAll(driver);
+}
+
 void TaskRaceCheck::OnAccess(const Access& access, const Actor& actor) {
   const Buffer& buffer = *access.buffer;
   if (buffer.depth() > 0) return;  // one block's own
-  const auto is_op = [&](std::string_view name) {
-    return program_.op(access.op).def->name == name;
-  };
-  if (access.kind == AccessKind::kAtomic && is_op("store.signal")) {
+  if (access.kind == AccessKind::kAtomic && IsOp(access, "store.signal")) {
     graph_.Signal(access, actor.serial);
     return;
   }
   const bool is_driver = actor.block == kNoBlock;
-  if (is_driver) {
-    // A read of one element waits for the tensor's writers. Host code waits for everything.
-    const bool is_plain_read = is_op("load.scalar") && !graph_.Dispatches(actor.serial);
-    is_plain_read ? graph_.AwaitWriters(actor.serial, buffer) : graph_.AwaitAll(actor.serial);
-  }
+  if (is_driver) AwaitTasks(access, actor.serial);
 
   Ledger& ledger = ledgers_[buffer];
   const TaskGraph::Node now = graph_.Now(actor.serial);
-  const std::vector<TaskGraph::Node>& joins = graph_.JoinsOf(actor.serial);
+  const std::span<const TaskGraph::Node> joins = graph_.JoinsOf(actor.serial);
   const Interval hull = HullOf(access);
   for (size_t i = 0; i < ledger.by_kind.size(); ++i) {
     const auto earlier = static_cast<AccessKind>(i);
@@ -33,7 +36,7 @@ void TaskRaceCheck::OnAccess(const Access& access, const Actor& actor) {
     // Readers would each take the same writers from one another.
     if (Modifies(access.kind)) footprints.Gather(now, hull, graph_);
     if (Conflict(access.kind, earlier) || (earlier == AccessKind::kAtomic && access.Rounds())) {
-      const std::vector<Trace*>& others = footprints.UnorderedWith(now, hull, graph_);
+      const std::span<Trace* const> others = footprints.UnorderedWith(now, hull, graph_);
       if (!others.empty()) Compare(access, actor, earlier, others);
     }
   }
@@ -44,7 +47,7 @@ void TaskRaceCheck::OnAccess(const Access& access, const Actor& actor) {
 }
 
 void TaskRaceCheck::Compare(const Access& access, const Actor& actor, AccessKind earlier,
-                            const std::vector<Trace*>& others) {
+                            std::span<Trace* const> others) {
   const bool races = Conflict(access.kind, earlier);
   const LocationId location = program_.op(access.op).location;
   if (races ? !draws_ && findings_.Has(codes::kRace, Severity::kError, location)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <memory_resource>
+#include <span>
 #include <unordered_map>
 
 #include "interp/checks/findings.h"
@@ -31,12 +33,15 @@ class TaskRaceCheck final : public Observer {
     Origin op;
   };
   struct Ledger {
-    std::array<Footprints, 4> by_kind;             // by AccessKind
-    std::unordered_map<int64_t, LineStore> lines;  // by first byte
+    std::array<Footprints, 4> by_kind;  // by AccessKind
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<int64_t, LineStore> lines{&memory};  // by first byte
   };
 
+  bool IsOp(const Access& access, std::string_view name) const;
+  void AwaitTasks(const Access& access, int64_t driver);
   void Compare(const Access& access, const Actor& actor, AccessKind earlier,
-               const std::vector<Trace*>& others);
+               std::span<Trace* const> others);
   void ReportRace(const Access& access, const Actor& actor, AccessKind earlier, Trace& other);
   void CheckLine(const Access& store, const Actor& actor, Ledger& ledger);
   std::string Describe(int64_t serial) const;

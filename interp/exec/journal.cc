@@ -14,21 +14,19 @@ constexpr size_t kMaxStripsSearched = 256;
 // A block that the schedule never reaches, or that has read stale values, might never end.
 constexpr int64_t kWorkAtOnce = 1 << 22;
 
-// Whether two boxes differ at most in their addresses.
-bool HasSameLayout(const Access& a, const Access& b) {
-  return a.is_box() && b.is_box() && a.box.dtype == b.box.dtype && a.box.shape == b.box.shape &&
-         a.box.strides == b.box.strides;
+bool AreLikeBoxes(const Access& a, const Access& b) {
+  return a.is_box() && b.is_box() && HaveSameLayout(a.box, b.box);
 }
 
 bool IsPatternOf(const Access& pattern, const Access& read) {
   return pattern.op == read.op && pattern.buffer == read.buffer &&
-         pattern.names_parameter == read.names_parameter && HasSameLayout(pattern, read);
+         pattern.names_parameter == read.names_parameter && AreLikeBoxes(pattern, read);
 }
 
 // Whether the read would give just the tile that was stored.
 bool Supplies(const Access& store, const Access& read) {
   return store.kind == AccessKind::kWrite && !store.value.origins &&
-         store.box.data == read.box.data && HasSameLayout(store, read);
+         store.box.data == read.box.data && AreLikeBoxes(store, read);
 }
 
 }  // namespace

@@ -33,13 +33,18 @@ struct Strip {
   }
 };
 
-// False only if the strips certainly share no byte.
+// False only if the strips certainly share no byte. It is exact if `b` is one run.
 inline bool MayOverlap(const Strip& a, const Strip& b) {
   if (a.end() <= b.begin || b.end() <= a.begin) return false;
   const int64_t stride = a.count > 1 ? a.stride : b.stride;
   if (stride == 0 || (b.count > 1 && b.stride != stride)) return true;
   const int64_t phase = (((b.begin - a.begin) % stride) + stride) % stride;
   return phase < a.length || phase + b.length > stride;
+}
+
+inline bool Overlap(const Strip& a, const Strip& b) {
+  return MayOverlap(a, b) &&
+         b.AnyRun([&](int64_t begin, int64_t end) { return MayOverlap(a, {begin, end - begin}); });
 }
 
 // Grows `strip` by `next` if the two make one strip.

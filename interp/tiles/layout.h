@@ -27,6 +27,11 @@ inline bool IsDense(const TensorRef& x) {
   return BytesIfDense(x.dtype, x.shape, x.strides).has_value();
 }
 
+// Whether they differ at most in their addresses.
+inline bool HaveSameLayout(const TensorRef& a, const TensorRef& b) {
+  return a.dtype == b.dtype && a.shape == b.shape && a.strides == b.strides;
+}
+
 // Whether every element is the first one, repeated.
 inline bool IsUniform(const TensorRef& x) {
   return std::ranges::all_of(x.strides, [](int64_t stride) { return stride == 0; });

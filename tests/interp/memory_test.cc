@@ -2,9 +2,15 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
+#include <memory>
 #include <set>
+#include <tuple>
 #include <vector>
 
+#include "interp/checks/interval_index.h"
+#include "interp/checks/per_buffer.h"
+#include "interp/checks/trace.h"
 #include "interp/memory/byte_set.h"
 #include "interp/memory/strip.h"
 #include "interp/memory/taint.h"
@@ -48,7 +54,7 @@ TEST(Strip, ContainsExactlyItsBytes) {
   }
 }
 
-TEST(Strip, MayOverlapMissesNoSharedByte) {
+TEST(Strip, OverlapsJustWhereAByteIsShared) {
   Random random(2);
   for (int trial = 0; trial < 50000; ++trial) {
     const Strip a = RandomStrip(random, 40, 1);
@@ -56,6 +62,7 @@ TEST(Strip, MayOverlapMissesNoSharedByte) {
     const std::vector<int64_t> bytes = BytesOf(a);
     const bool shares = std::ranges::find_first_of(bytes, BytesOf(b)) != bytes.end();
     ASSERT_TRUE(!shares || MayOverlap(a, b)) << trial;
+    ASSERT_EQ(Overlap(a, b), shares) << trial;
   }
 }
 
@@ -110,6 +117,75 @@ TEST(ByteSet, GrowsInBothDirectionsWithinAHugeBuffer) {
       model.insert(offset);
     }
     for (const int64_t offset : model) ASSERT_TRUE(set.Contains(offset));
+  }
+}
+
+TEST(Trace, MatchesAnArrayOfFlags) {
+  Random random(6);
+  for (int trial = 0; trial < 300; ++trial) {
+    const int64_t cells = random.Pick({40, 300, 5000});
+    const Buffer buffer("x", DType::kI16, {cells}, kDefined, false, 0);
+    Trace trace(buffer, 0, 1);
+    std::vector<uint8_t> model(buffer.size());
+    const auto is_member = [&](int64_t byte) { return model[byte] != 0; };
+    for (int step = 0; step < 60; ++step) {
+      const Strip strip =
+          random.OneIn(4) ? RandomStrip(random, cells, 2) : Strip{2 * random.Below(cells), 2};
+      const std::vector<int64_t> bytes = BytesOf(strip);
+      ASSERT_EQ(trace.Meets(strip), std::ranges::any_of(bytes, is_member));
+      ASSERT_EQ(trace.Contains(strip.begin), is_member(strip.begin));
+      if (random.OneIn(2)) continue;
+      trace.Add(strip);
+      for (const int64_t byte : bytes) model[byte] = 1;
+    }
+  }
+}
+
+// The order decides which of several tasks a finding names.
+TEST(IntervalIndex, VisitsWhatMeetsByWidthThenBeginningThenAge) {
+  Random random(7);
+  for (int trial = 0; trial < 30; ++trial) {
+    const int64_t span = random.Pick({3, 200, 100'000});
+    const auto draw = [&](int64_t longest) {
+      const int64_t begin = random.Below(span);
+      return Interval{begin, begin + random.Between(1, longest)};
+    };
+    IntervalIndex<int> index;
+    std::set<std::tuple<int, int64_t, int, int64_t>> model;  // the width, begin, item and end
+    for (int item = 0; item < 2000; ++item) {
+      const auto [begin, end] = draw(6);
+      index.Insert({begin, end}, item);
+      model.emplace(std::bit_width(static_cast<uint64_t>(end - begin)), begin, item, end);
+      if (!random.OneIn(200)) continue;
+
+      const Interval wanted = draw(span);
+      const auto goes = [period = random.Pick({1, 2, 9})](int met) { return met % period == 0; };
+      std::vector<int> expected;
+      std::erase_if(model, [&](const auto& entry) {
+        const auto [width, from, met, to] = entry;
+        return from < wanted.end && wanted.begin < to && goes(expected.emplace_back(met));
+      });
+      std::vector<int> visited;
+      index.Visit(wanted, [&](const Interval& /*interval*/, int met) {
+        return goes(visited.emplace_back(met));
+      });
+      ASSERT_EQ(visited, expected);
+      ASSERT_EQ(index.size(), std::ssize(model));
+    }
+  }
+}
+
+TEST(PerBuffer, KeepsEachItemWhileOtherBuffersComeAndGo) {
+  Random random(8);
+  PerBuffer<int> counts;
+  std::vector<std::pair<std::shared_ptr<Buffer>, int>> model(7);
+  for (int step = 0; step < 5000; ++step) {
+    auto& [buffer, count] = model[random.Below(std::ssize(model))];
+    if (!buffer || random.OneIn(5)) {
+      buffer = std::make_shared<Buffer>("x", DType::kI8, Dims{1}, kDefined, false, 0);
+      count = 0;
+    }
+    ASSERT_EQ(counts[*buffer]++, count++) << step;
   }
 }
 

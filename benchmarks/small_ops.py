@@ -13,7 +13,8 @@ import torch
 
 import truetile
 
-TASKS, BLOCKS, TRIPS = 20, 2, 2_000
+STEPS = 4_000_000  # in a run, whose start then counts for nothing
+BLOCKS, TRIPS = 2, 2_000
 CELL = "[%i, 0]"
 ROW = f"{CELL}, [1, 16]"
 
@@ -34,8 +35,13 @@ class Case:
         """In one trip. An access moves on with the loop, whose cost then counts as its own."""
         return 1 if CELL in self.step else 50
 
+    @property
+    def tasks(self) -> int:
+        return STEPS // (BLOCKS * TRIPS * self.steps)
 
-# %ones and %mixed are values, %in is an input, and the kernel writes %out, so the checks watch it.
+
+# %ones and %mixed are values, and %in is an input. The kernel writes %out, so the checks watch it.
+# %new is scratch for one task, so a store must also mark its elements as written.
 CASES = [
     Case("scalar add, i32", "@y = add @x, %ones", torch.add, "i32"),
     Case("scalar div, i32", "@y = div.floor @x, %ones", torch.floor_divide, "i32"),
@@ -43,6 +49,9 @@ CASES = [
     Case("scalar load of an input", f"@y = load.scalar %in, {CELL}", lambda x, y: x.clone()),
     Case("scalar load of an output", f"@y = load.scalar %out, {CELL}", lambda x, y: x.clone()),
     Case("scalar store", f"store.scalar %out, %mixed, {CELL}", torch.Tensor.copy_),
+    Case(
+        "scalar store, cached", f"store.scalar %out, %mixed, {CELL} cached=true", torch.Tensor.copy_
+    ),
     Case("tile add, i32", "@y = add @x, %ones", torch.add, "i32"),
     Case("tile mul", "@y = mul @x, %ones", torch.mul),
     Case("tile mul, in a chain of one", "@y = mul @x, %ones\n@y.gap = add %i, %i", torch.mul),
@@ -56,6 +65,7 @@ CASES = [
     Case("tile load of an input", f"@y = load %in, {ROW} shape=[1, 16]", lambda x, y: x[:, :16]),
     Case("tile load of an output", f"@y = load %out, {ROW} shape=[1, 16]", lambda x, y: x.clone()),
     Case("tile store", f"store %out, %mixed, {ROW}", torch.Tensor.copy_),
+    Case("tile store to new scratch", f"store %new, %mixed, {ROW}", torch.Tensor.copy_),
 ]
 
 
@@ -67,12 +77,14 @@ def program(case: Case) -> truetile.Program:
     kind = case.dtype if case.is_scalar else f"{case.dtype}[1, 16]"
     tensor = f"{case.dtype}[{BLOCKS * TRIPS}, 16]"
     store = f"store.scalar %out, %z, {CELL}" if case.is_scalar else f"store %out, %z, {ROW}"
+    scratch = f"%new = alloc [{BLOCKS * TRIPS}, 16] dtype={case.dtype}"
     steps = "\n".join(
         case.step.replace("@x", f"%x{i}").replace("@y", f"%x{i + 1}") for i in range(case.steps)
     )
     return truetile.Program.parse(f"""kir 1
         kernel @steps(%in: in {tensor}, %out: inout {tensor}) {{
-          for 0, {TASKS}, 1 {{ (%task: index)
+          for 0, {case.tasks}, 1 {{ (%task: index)
+            {scratch if "%new" in case.step else ""}
             launch {BLOCKS} edges=inferred {{ (%block: index)
               %ones = {load(0)}
               %mixed = {load(1)}
@@ -97,7 +109,7 @@ def measure(case: Case) -> tuple[float, float]:
     x, y = rows.clone()[:2, 0] if case.is_scalar else rows.clone()[:2, None]
     ours = min(repeat(lambda: truetile.run(kernel, rows, out, threads=1), number=1, repeat=10))
     theirs = min(repeat(lambda: case.in_torch(x, y), number=10_000, repeat=10)) / 10_000
-    return ours / (TASKS * BLOCKS * TRIPS * case.steps) * 1e9, theirs * 1e9
+    return ours / STEPS * 1e9, theirs * 1e9
 
 
 def main() -> None:

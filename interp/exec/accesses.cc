@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "interp/exec/bounds.h"
 #include "interp/exec/handlers.h"
@@ -45,34 +47,62 @@ std::byte* CellAt(const Instr& instr, Task& task, size_t position) {
   FailOutside(instr, task, task.view(instr.in[0]).elements.shape, task.Indices(instr, position));
 }
 
-const Instr* LoadBox(const Instr& instr, Task& task) {
-  const Access& read = DescribeValidBox(instr, task, AccessKind::kRead, 1, task.Shape(instr));
-  const Buffer& buffer = *read.buffer;
-  const TensorRef& box = read.box;
-  const int64_t count = box.shape.Count();
-  ReadPermit permit = AskToRead(instr, task, count, [&]() -> const Access& { return read; });
-  if (!permit) return task.Stop(TaskState::kPaused, &instr);
+bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {
+  const int64_t begin = address - buffer.elements().data;
+  return buffer.OriginRun(begin, begin + bytes) == std::pair(kDefined, begin + bytes);
+}
+
+// Ends a load, and gives up its permit.
+const Instr* GiveBox(const Instr& instr, Task& task, const TensorRef& box, ReadPermit& permit) {
+  const Buffer& buffer = *task.view(instr.in[0]).buffer;
   Tile& result = task.tile(instr.out);
   if (permit->pending != nullptr) {
     result.values = *permit->pending;
   } else if (IsStable(buffer, task)) {
     result.values.Point(box, {});
-  } else if (read.run_bytes > 0) {
-    result.values.Point(box, task.pool().Allocate(read.run_bytes));
-    result.values.data = result.values.storage.data();
-    std::memcpy(result.values.data, box.data, read.run_bytes);
   } else {
     result.values = DenseCopy(box, task.pool());
   }
-  if (permit->pending != nullptr || count == 0 || buffer.IsAllDefined()) {
+  if (permit->pending != nullptr || buffer.IsAllDefined()) {
     result.origins.Reset();
   } else {
     result.origins = buffer.Origins(box, task.pool());
   }
   permit.reset();
   PadWithUndefined(instr, task, result);
-  task.worker().Advance(count);
+  task.worker().Advance(box.shape.Count());
   return task.Done(instr);
+}
+
+const Instr* LoadBox(const Instr& instr, Task& task) {
+  const Access& read = DescribeValidBox(instr, task, AccessKind::kRead, 1, task.Shape(instr));
+  ReadPermit permit =
+      AskToRead(instr, task, read.box.shape.Count(), [&]() -> const Access& { return read; });
+  return permit ? GiveBox(instr, task, read.box, permit) : task.Stop(TaskState::kPaused, &instr);
+}
+
+// The same for a static shape, which is quick if the whole box is valid, inside and defined.
+const Instr* LoadWholeBox(const Instr& instr, Task& task) {
+  std::byte* start = StartOfWholeBox(instr, task, 1, instr.shape);
+  if (start == nullptr || !task.worker().takes_shortcuts()) return LoadBox(instr, task);
+  const int64_t count = instr.one_row.columns;
+  ReadPermit permit = AskToRead(instr, task, count, [&]() -> const Access& {
+    return DescribeBox(instr, task, AccessKind::kRead, start, instr.shape);
+  });
+  if (!permit) return task.Stop(TaskState::kPaused, &instr);
+  const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
+  const std::optional<int64_t> bytes = BytesIfDense(elements.dtype, instr.shape, elements.strides);
+  const bool is_stable = IsStable(*buffer, task);
+  if (permit->pending != nullptr || !(is_stable || bytes) ||
+      !(buffer->IsAllDefined() || (bytes && IsDefined(*buffer, start, *bytes)))) {
+    return GiveBox(instr, task, {start, elements.dtype, instr.shape, elements.strides}, permit);
+  }
+  Storage copy = is_stable ? Storage() : task.pool().Allocate(*bytes);
+  if (!is_stable) start = static_cast<std::byte*>(std::memcpy(copy.data(), start, *bytes));
+  permit.reset();
+  task.worker().Advance(count);
+  return task.Give(instr, start, std::move(copy),
+                   is_stable ? elements.strides : instr.dense_strides);
 }
 
 const Instr* StoreBox(const Instr& instr, Task& task) {
@@ -125,7 +155,6 @@ const Instr* Wait(const Instr& instr, Task& task) {
 
 }  // namespace
 
-const Instr* Load(const Instr& instr, Task& task) { return InOrder<LoadBox>(instr, task); }
 const Instr* Store(const Instr& instr, Task& task) { return InOrder<StoreBox>(instr, task); }
 const Instr* LoadScalar(const Instr& instr, Task& task) {
   return InOrder<LoadElement>(instr, task);
@@ -136,7 +165,7 @@ const Instr* StoreScalar(const Instr& instr, Task& task) {
 
 Handler ForAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
-  if (name == "load") return Load;
+  if (name == "load") return instr.one_row.columns > 0 ? InOrder<LoadWholeBox> : InOrder<LoadBox>;
   if (name == "store") return Store;
   if (name == "load.scalar") return LoadScalar;
   if (name == "store.scalar") return StoreScalar;

@@ -66,7 +66,8 @@ inline AccessKind KindOfWrite(const Instr& instr) {
 inline bool StepInside(const TensorRef& view, int axis, const Scalar& position, int64_t count,
                        std::byte*& address) {
   const auto at = static_cast<int64_t>(position.bits);
-  if (position.origin != kDefined || at < 0 || at > view.shape[axis] - count) return false;
+  if (position.origin != kDefined || at < 0 || at > view.shape[axis] - count) [[unlikely]]
+    return false;
   address += at * view.strides[axis];
   return true;
 }

@@ -29,7 +29,6 @@ Handler ForFold(const Op& op);
 Handler Mark(Sync sync);
 Handler Move(TypeKind kind);
 const Instr* ComputeTile(const Instr& instr, Task& task);
-const Instr* Load(const Instr& instr, Task& task);
 const Instr* Store(const Instr& instr, Task& task);
 const Instr* LoadScalar(const Instr& instr, Task& task);
 const Instr* StoreScalar(const Instr& instr, Task& task);

@@ -11,41 +11,30 @@
 namespace truetile::interp::handlers {
 namespace {
 
-bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {
-  const int64_t begin = address - buffer.elements().data;
-  return buffer.OriginRun(begin, begin + bytes) == std::pair(kDefined, begin + bytes);
-}
-
-const Instr* LoadWhole(const Instr& instr, Task& task) {
-  const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
-  if (!task.worker().takes_shortcuts() || task.queue() != nullptr ||
-      IsReadWatched(*buffer, instr, task)) {
-    return Load(instr, task);
-  }
-  std::byte* const address = StartOfWholeBox(instr, task, 1, instr.shape);
-  if (address == nullptr) return Load(instr, task);
-  const bool is_dense = BytesIfDense(elements.dtype, instr.shape, elements.strides).has_value();
-  const int64_t bytes = instr.one_row.columns * ByteSize(elements.dtype);
-  const bool is_stable = IsStable(*buffer, task);
-  if (!(is_stable || is_dense) ||
-      !(buffer->IsAllDefined() || (is_dense && IsDefined(*buffer, address, bytes)))) {
-    return Load(instr, task);
-  }
-  task.worker().Advance(instr.one_row.columns);
-  if (is_stable) return task.Give(instr, address, {}, elements.strides);
-  Storage storage = task.pool().Allocate(bytes);
-  std::byte* const copy = storage.data();
-  std::memcpy(copy, address, bytes);
-  return task.Give(instr, copy, std::move(storage), instr.dense_strides);
-}
-
+template <class Word, int Rank>
 const Instr* LoadCellOfInput(const Instr& instr, Task& task) {
   const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
   if (!task.worker().takes_shortcuts() || !IsPlainInput(*buffer)) return LoadScalar(instr, task);
-  const std::byte* const cell = FindCell(instr, task, 1);
-  if (cell == nullptr) return LoadScalar(instr, task);
-  task.scalar(instr.out) = {LoadBits(cell, elements.dtype)};
-  return task.Done(instr);
+  std::byte* cell = elements.data;
+  const Slot* const position = instr.operands[1].data();
+  for (int axis = 0; axis < Rank; ++axis) {
+    if (!StepInside(elements, axis, task.scalar(position[axis].reg), 1, cell))
+      return LoadScalar(instr, task);
+  }
+  Word word;
+  std::memcpy(&word, cell, sizeof word);
+  task.scalar(instr.out) = {word};
+  return instr.dying.empty() ? instr.next() : Release(instr, task);
+}
+
+Handler ForScalarLoad(const Instr& instr) {
+  const DType dtype = instr.results[0].dtype;
+  const size_t rank = instr.operands[1].size();
+  if (rank < 1 || rank > 3 || Info(dtype).bits < 8) return nullptr;
+  return WithWord(ByteSize(dtype), [&]<class Word>(Word /*unused*/) {
+    return std::array{LoadCellOfInput<Word, 1>, LoadCellOfInput<Word, 2>,
+                      LoadCellOfInput<Word, 3>}[rank - 1];
+  });
 }
 
 // Whether the op's view is adjacent elements of the task's own buffer.
@@ -201,8 +190,7 @@ bool TakesPlainPositions(const Instr& instr, size_t operand) {
 Handler ForPlainAccesses(const Instr& instr) {
   const std::string_view name = instr.op->def->name;
   const bool is_static = instr.one_row.columns > 0;
-  if (name == "load") return is_static ? LoadWhole : nullptr;
-  if (name == "load.scalar") return LoadCellOfInput;
+  if (name == "load.scalar") return ForScalarLoad(instr);
   if (name == "load.gather" && is_static && TakesPlainPositions(instr, 1))
     return instr.operands[3].empty() ? GatherLine<false> : GatherLine<true>;
   if (Accumulates(instr.update)) return nullptr;

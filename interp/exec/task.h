@@ -172,9 +172,9 @@ class Task {
     return Done(instr);
   }
   const Instr* LoopBack(const Instr& instr) {
-    worker_->Advance(kWorkOfIteration);
     const Instr* const target = &instr + instr.jump;
-    return worker_->work() < pause_at_ ? target : Stop(TaskState::kPaused, target);
+    const int64_t work = worker_->Advance(kWorkOfIteration);
+    return work < pause_at_ ? target : Stop(TaskState::kPaused, target);
   }
 
   int64_t Index(const Instr& instr, Reg reg) {

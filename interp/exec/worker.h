@@ -40,7 +40,10 @@ class alignas(64) Worker {
  public:
   // Without kernels, each op runs its scalar reference.
   Worker(const simd::Kernels* kernels, Pulse& pulse, bool is_caller)
-      : kernels_(kernels), pulse_(pulse), is_caller_(is_caller) {}
+      : kernels_(kernels),
+        pulse_(pulse),
+        is_caller_(is_caller),
+        takes_shortcuts_(kernels != nullptr && pulse.stepper() == nullptr) {}
 
   Pool& pool() { return pool_; }
   // Making an Access takes longer than a small load or store, so those share this one. It lasts
@@ -48,7 +51,7 @@ class alignas(64) Worker {
   Access& box_access() { return box_access_; }
   const simd::Kernels* kernels() const { return kernels_; }
   // Whether a handler may skip the general way, which is the reference's and a stepper's.
-  bool takes_shortcuts() const { return kernels_ != nullptr && stepper() == nullptr; }
+  bool takes_shortcuts() const { return takes_shortcuts_; }
   bool checks_laws() const { return pulse_.checks_laws(); }
   bool observes() const { return pulse_.observes(); }
   Stepper* stepper() const { return pulse_.stepper(); }
@@ -57,22 +60,24 @@ class alignas(64) Worker {
   // Only for the calling thread's worker.
   void CallHost(const std::string& name, std::span<const Argument> arguments) const;
 
-  // Counts work, in elements. Throws once the run is interrupted.
-  void Advance(int64_t work) {
-    work_ += work;
-    if (work_ >= next_check_) CheckPulse();
+  // Counts work, in elements, and gives the total. Throws once the run is interrupted.
+  int64_t Advance(int64_t work) {
+    const int64_t total = work_ += work;
+    if (total >= next_check_) CheckPulse();
+    return total;
   }
 
  private:
   static constexpr int64_t kWorkBetweenChecks = 1 << 14;
 
-  void CheckPulse();
+  [[gnu::cold]] void CheckPulse();
 
   Pool pool_;
   Access box_access_;
   const simd::Kernels* kernels_;
   Pulse& pulse_;
   bool is_caller_;
+  bool takes_shortcuts_;
   int64_t work_ = 0;
   int64_t next_check_ = kWorkBetweenChecks;
 };

@@ -136,7 +136,9 @@ std::string Access::Describe() const {
 }
 
 void Access::Apply() const {
-  if (!WriteValues(*this)) {
+  if (run_bytes > 0 && !Accumulates(update) && exchange == nullptr && IsDense(value.values)) {
+    std::memcpy(box.data, value.values.data, run_bytes);
+  } else if (!WriteValues(*this)) {
     ApplyOneByOne(*this);
     return;
   }

@@ -57,7 +57,12 @@ struct Access {
   int64_t Offset(const std::byte* address) const { return address - buffer->elements().data; }
 
   template <class Visit>
-  void ForEachStrip(Visit&& visit) const;
+  void ForEachStrip(Visit&& visit) const {
+    run_bytes > 0 ? visit(Strip{Offset(box.data), run_bytes}) : ForEachOfManyStrips(visit);
+  }
+  // Apart, so that the way for one run stays small.
+  template <class Visit>
+  [[gnu::noinline]] void ForEachOfManyStrips(Visit visit) const;
 
   template <class Holds>
   bool AnyStrip(Holds&& holds) const {
@@ -120,8 +125,7 @@ Extent Complement(const ByteSet& set, const Buffer& buffer, Visit&& visit) {
 }
 
 template <class Visit>
-void Access::ForEachStrip(Visit&& visit) const {
-  if (run_bytes > 0) return visit(Strip{Offset(box.data), run_bytes});
+void Access::ForEachOfManyStrips(Visit visit) const {
   const int64_t size = ByteSize(buffer->elements().dtype);
   for (const int64_t offset : scattered) visit(Strip{offset, size});
   if (!is_box()) return;

@@ -14,6 +14,7 @@ Buffer::Buffer(std::string name, const TensorRef& elements, const Parameter& par
     : name_(std::move(name)),
       elements_(elements),
       parameter_(&parameter),
+      is_output_(parameter.direction == Direction::kOut),
       is_constant_(is_constant),
       written_(NewSet()) {}
 

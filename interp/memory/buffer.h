@@ -23,9 +23,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   const TensorRef& elements() const { return elements_; }
   int64_t size() const { return elements_.shape.Count() * ByteSize(elements_.dtype); }
   const Parameter* parameter() const { return parameter_; }
-  bool is_output() const {
-    return parameter_ != nullptr && parameter_->direction == Direction::kOut;
-  }
+  bool is_output() const { return is_output_; }
   // No op of the kernel can write it.
   bool is_constant() const { return is_constant_; }
 
@@ -79,6 +77,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::unique_ptr<void, Free> owned_;
   TensorRef elements_;
   const Parameter* parameter_ = nullptr;
+  bool is_output_ = false;
   bool is_constant_ = false;
   bool is_shared_ = false;
   bool is_tracked_ = true;

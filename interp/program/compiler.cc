@@ -74,9 +74,6 @@ class Compiler {
     instr.op = &op;
     instr.depth = depth_;
     program_.ops_.push_back(&op);
-    if (op.def->name == "store.scalar" && op.get<bool>("cached")) {
-      program_.needs_task_checks_ = true;
-    }
     instr.origin = static_cast<Origin>(program_.ops_.size());
     for (const ValueList& values : op.operands) {
       const size_t i = instr.operands.size();
@@ -284,6 +281,7 @@ class Compiler {
                            known_.finite.contains(op.operands[1][0])};
       }
       handlers::Choose(kernel_, instr);
+      if (instr.is_cached) program_.needs_task_checks_ = true;
       if (op.def->reference != nullptr && instr.results[0].kind == TypeKind::kTile) {
         ReserveSpareTiles(instr);
       }

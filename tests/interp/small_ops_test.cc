@@ -214,6 +214,25 @@ TEST(OwnBuffers, GathersAndScattersEqualTheReference) {
   }
 }
 
+TEST(Scalars, ALoadGivesItsElementInEachDTypeAndRank) {
+  Random random(2);
+  for (const DType dtype : AllDTypes()) {
+    for (const Dims& shape : {Dims{7}, Dims{3, 5}, Dims{2, 3, 4}, Dims{2, 3, 2, 3}}) {
+      const Array x = RandomArray(random, dtype, shape);
+      const int64_t flat = random.Below(x.count());
+      Draft draft;
+      const std::string input = draft.Parameter("in", x);
+      const std::string output = draft.Parameter("out", Array(dtype, {1}));
+      draft.Line("launch 1 { (%block: index)");
+      const std::string cell = draft.Let("load.scalar ", input, ", ", Unflatten(flat, shape));
+      draft.Line("store.scalar ", output, ", ", cell, ", [0] }");
+      const Array expected =
+          Array::Of(dtype, {1}, [&](const Dims& /*at*/) { return x.Flat(flat); });
+      ASSERT_TRUE(AlwaysGives(draft, {x, expected})) << dtype << shape;
+    }
+  }
+}
+
 // Equal keys keep their order, so the indices show whether anything has moved.
 TEST(Sorting, ALineThatIsInOrderButForOneKey) {
   constexpr int64_t kCount = 32;

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <limits>
 #include <map>
+#include <utility>
 #include <vector>
 
 namespace truetile::interp {
@@ -24,6 +25,77 @@ struct Interval {
   }
 };
 
+// Items in the order of their intervals' beginnings, and then of their ages. They lie in pages,
+// since with a node for each a large shelf would spend its time on cache misses.
+template <class Item>
+class Shelf {
+ public:
+  struct Entry {
+    Interval interval;
+    Item item;
+  };
+
+  Shelf() : latest_(pages_.emplace(std::numeric_limits<int64_t>::min(), Page())) {}
+  Shelf(const Shelf&) = delete;
+  Shelf& operator=(const Shelf&) = delete;
+  ~Shelf() = default;
+
+  void Insert(Entry entry) {
+    auto& [entries, next_key] = PageOf(entry.interval.begin)->second;
+    entries.insert(FirstAfter(entries, entry.interval.begin), std::move(entry));
+    if (entries.size() < kFullPage) return;
+    std::vector<Entry> upper(std::move_iterator(entries.begin() + (kFullPage / 2)),
+                             std::move_iterator(entries.end()));
+    entries.resize(kFullPage / 2);
+    entries.shrink_to_fit();
+    const int64_t key = upper.front().interval.begin;
+    pages_.emplace_hint(std::next(latest_), key,
+                        Page{std::move(upper), std::exchange(next_key, key)});
+  }
+
+  // Drops the entries that begin after `low`, up to `high`, and that `goes`. Gives their number.
+  template <class Goes>
+  int64_t Sift(int64_t low, int64_t high, Goes goes) {
+    int64_t count = 0;
+    for (auto page = PageOf(low);; ++page) {
+      auto& [entries, next_key] = page->second;
+      const auto end = FirstAfter(entries, high);
+      const auto kept = std::remove_if(FirstAfter(entries, low), end, goes);
+      count += end - kept;
+      entries.erase(kept, end);
+      if (entries.empty() && page != pages_.begin()) {
+        std::prev(page)->second.next_key = next_key;
+        latest_ = page = std::prev(pages_.erase(page));
+      }
+      if (page->second.next_key > high) return count;
+    }
+  }
+
+ private:
+  static constexpr size_t kFullPage = 64;
+
+  struct Page {
+    std::vector<Entry> entries;  // they begin from its key to the next page's, both included
+    int64_t next_key = std::numeric_limits<int64_t>::max();
+  };
+  using Pages = std::multimap<int64_t, Page>;
+
+  static auto FirstAfter(std::vector<Entry>& entries, int64_t offset) {
+    return std::ranges::upper_bound(entries, offset, {},
+                                    [](const Entry& entry) { return entry.interval.begin; });
+  }
+
+  // Tasks mostly come in the order of their addresses, so it is mostly the same again.
+  typename Pages::iterator PageOf(int64_t offset) {
+    if (offset < latest_->first || offset >= latest_->second.next_key)
+      latest_ = std::prev(pages_.upper_bound(offset));
+    return latest_;
+  }
+
+  Pages pages_;
+  typename Pages::iterator latest_;
+};
+
 // Items are kept apart by the powers of two of their lengths, so a long one hides no short ones.
 template <class Item>
 class IntervalIndex {
@@ -32,59 +104,25 @@ class IntervalIndex {
 
   void Insert(const Interval& interval, Item item) {
     if (interval.empty()) return;
-    Pages& pages = by_width_[std::bit_width(static_cast<uint64_t>(interval.end - interval.begin))];
-    if (pages.empty()) pages.emplace(kFirstKey, Page());
-    const auto next = pages.upper_bound(interval.begin);
-    Page& page = std::prev(next)->second;
-    page.insert(FirstAfter(page, interval.begin), {interval, std::move(item)});
+    const int width = std::bit_width(static_cast<uint64_t>(interval.end - interval.begin));
+    by_width_[width].Insert({interval, std::move(item)});
     ++size_;
-    if (page.size() < kFullPage) return;
-    Page upper(std::move_iterator(page.begin() + (kFullPage / 2)), std::move_iterator(page.end()));
-    page.resize(kFullPage / 2);
-    page.shrink_to_fit();
-    const int64_t key = upper.front().interval.begin;
-    pages.emplace_hint(next, key, std::move(upper));
   }
 
   // Calls `erases(interval, item)` for each item that meets `wanted`, and drops it if that says so.
   template <class Erases>
   void Visit(const Interval& wanted, Erases erases) {
     if (wanted.empty()) return;
-    for (auto& [width, pages] : by_width_) {
-      const int64_t too_early = wanted.begin - (int64_t{1} << width);
-      auto at = std::prev(pages.upper_bound(too_early));
-      while (at != pages.end() && at->first < wanted.end) {
-        Page& page = at->second;
-        const auto end = FirstAfter(page, wanted.end - 1);
-        const auto kept = std::remove_if(FirstAfter(page, too_early), end, [&](const Entry& entry) {
-          return entry.interval.Meets(wanted) && erases(entry.interval, entry.item);
-        });
-        size_ -= end - kept;
-        page.erase(kept, end);
-        at = page.empty() && at != pages.begin() ? pages.erase(at) : std::next(at);
-      }
+    const auto goes = [&](const auto& entry) {
+      return entry.interval.Meets(wanted) && erases(entry.interval, entry.item);
+    };
+    for (auto& [width, shelf] : by_width_) {
+      size_ -= shelf.Sift(wanted.begin - (int64_t{1} << width), wanted.end - 1, goes);
     }
   }
 
  private:
-  static constexpr size_t kFullPage = 64;
-  static constexpr int64_t kFirstKey = std::numeric_limits<int64_t>::min();
-
-  struct Entry {
-    Interval interval;
-    Item item;
-  };
-  // The entries in the order of their beginnings, which lie from a page's key to the next one's.
-  // With a node for each entry, a large index would spend its time on cache misses.
-  using Page = std::vector<Entry>;
-  using Pages = std::multimap<int64_t, Page>;
-
-  static auto FirstAfter(Page& page, int64_t offset) {
-    return std::ranges::upper_bound(page, offset, {},
-                                    [](const Entry& entry) { return entry.interval.begin; });
-  }
-
-  std::map<int, Pages> by_width_;
+  std::map<int, Shelf<Item>> by_width_;
   int64_t size_ = 0;
 };
 

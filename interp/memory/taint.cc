@@ -5,26 +5,29 @@
 namespace truetile::interp {
 
 Taint::Runs::const_iterator Taint::From(int64_t offset) const {
+  // Stores mostly come in the order of their addresses.
+  if (runs_.empty() || runs_.rbegin()->second.end <= offset) return runs_.end();
   const auto after = runs_.upper_bound(offset);
   return after != runs_.begin() && std::prev(after)->second.end > offset ? std::prev(after) : after;
 }
 
 void Taint::Set(int64_t begin, const Run& run) {
-  for (auto old = From(begin); old != runs_.end() && old->first < run.end;) {
-    const auto [old_begin, old_run] = *old;
-    old = runs_.erase(old);
-    if (old_begin < begin) runs_.emplace(old_begin, Run{begin, old_run.origin, old_run.store});
-    if (old_run.end > run.end) runs_.emplace(run.end, old_run);
+  auto next = From(begin);
+  while (next != runs_.end() && next->first < run.end) {
+    const auto [old_begin, old] = *next;
+    next = runs_.erase(next);
+    if (old_begin < begin) runs_.emplace_hint(next, old_begin, Run{begin, old.origin, old.store});
+    if (old.end > run.end) next = runs_.emplace_hint(next, run.end, old);
   }
   if (run.origin == kDefined) return;
-  const auto next = runs_.lower_bound(begin);
-  Run* const before = next == runs_.begin() ? nullptr : &std::prev(next)->second;
-  if (before != nullptr && before->end == begin && before->origin == run.origin &&
-      before->store == run.store) {
-    before->end = run.end;
-  } else {
-    runs_.emplace_hint(next, begin, run);
+  if (next != runs_.begin()) {
+    const auto& [first, before] = *std::prev(next);
+    if (before.end == begin && before.origin == run.origin && before.store == run.store) {
+      runs_.insert_or_assign(next, first, run);
+      return;
+    }
   }
+  runs_.emplace_hint(next, begin, run);
 }
 
 }  // namespace truetile::interp

@@ -88,23 +88,25 @@ def measure(name: str, size: int, threads: int) -> tuple[float, float]:
     return min(run.seconds for run in runs), growth / 1e3
 
 
+def measure_apart(name: str, size: int, threads: int) -> tuple[float, float]:
+    # A forked child would have one thread.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(measure, name, size, threads).result()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=5000, help="the smaller number of rows")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
-    print(
-        "| Kernel | Time (ms) | At ten times | Memory (MB) | At ten times |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Kernel | Time (ms) | Grows by | Memory (MB) | Grows by |\n|---|--:|--:|--:|--:|")
+    sizes = options.size, 10 * options.size
     for name in STAGES:
-        costs = []
-        for rows in options.size, 10 * options.size:
-            # A forked child would have one thread.
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                costs.append(process.submit(measure, name, rows, options.threads).result())
-        (time, memory), (more_time, more_memory) = costs
-        cells = f"{time * 1e3:.1f} | {more_time * 1e3:.1f} | {memory:.0f} | {more_memory:.0f}"
-        print(f"| {name} | {cells} |", flush=True)
+        # The sizes take turns, so that a busy spell of the host cannot fall on just one.
+        rounds = [[measure_apart(name, size, options.threads) for size in sizes] for _ in range(3)]
+        (time, memory), (more_time, more_memory) = np.min(rounds, axis=0)
+        of_time = f"{time * 1e3:.1f} | {more_time / time:.1f}"
+        print(f"| {name} | {of_time} | {memory:.1f} | {more_memory / memory:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ namespace truetile::interp {
 namespace {
 
 // Views with the same strides are compared axis by axis. Any others whose spans meet count as
-// overlapping. Each view starts at an offset in the buffer.
-bool AreApart(const TensorRef& a, int64_t rest_a, const TensorRef& b, int64_t rest_b) {
+// overlapping.
+bool AreApart(const TensorRef& a, int64_t offset_a, const TensorRef& b, int64_t offset_b) {
   if (a.strides != b.strides) return false;
+  int64_t rest_a = offset_a;
+  int64_t rest_b = offset_b;
   bool are_apart = false;
   for (int axis = 0; axis < a.rank(); ++axis) {
     const int64_t stride = a.strides[axis];

@@ -40,7 +40,7 @@ class RaceCheck final : public Observer {
     std::array<ByteSet, 4> earlier;  // by AccessKind; of the points before the running one
     std::vector<Record> records;
     size_t settled = 0;        // how many records the sets hold
-    int64_t point = kNoBlock;  // of the others
+    int64_t point = kNoBlock;  // that made the records after those
   };
 
   // Points that nothing orders. Those of the first level are the blocks of this phase.

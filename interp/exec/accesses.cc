@@ -43,8 +43,14 @@ Access& DescribeValidBox(const Instr& instr, Task& task, AccessKind kind, size_t
 }
 
 std::byte* CellAt(const Instr& instr, Task& task, size_t position) {
-  if (std::byte* const cell = FindCell(instr, task, position)) return cell;
-  FailOutside(instr, task, task.view(instr.in[0]).elements.shape, task.Indices(instr, position));
+  const TensorRef& elements = task.view(instr.in[0]).elements;
+  std::byte* cell = elements.data;
+  int axis = 0;
+  for (const Slot& slot : instr.operands[position]) {
+    if (!StepInside(elements, axis++, task.scalar(slot.reg), 1, cell))
+      FailOutside(instr, task, elements.shape, task.Indices(instr, position));
+  }
+  return cell;
 }
 
 bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {

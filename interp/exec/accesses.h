@@ -72,17 +72,6 @@ inline bool StepInside(const TensorRef& view, int axis, const Scalar& position, 
   return true;
 }
 
-// Null unless the position is defined and inside.
-inline std::byte* FindCell(const Instr& instr, Task& task, size_t position) {
-  const TensorRef& elements = task.view(instr.in[0]).elements;
-  std::byte* cell = elements.data;
-  int axis = 0;
-  for (const Slot& slot : instr.operands[position]) {
-    if (!StepInside(elements, axis++, task.scalar(slot.reg), 1, cell)) return nullptr;
-  }
-  return cell;
-}
-
 // Where the box of a load or a store starts, if all of `shape` is valid and inside; or else null.
 // The op has the valid extents just after the offsets.
 inline std::byte* StartOfWholeBox(const Instr& instr, Task& task, size_t offsets,

@@ -21,9 +21,10 @@ void Taint::Set(int64_t begin, const Run& run) {
   }
   if (run.origin == kDefined) return;
   if (next != runs_.begin()) {
-    const auto& [first, before] = *std::prev(next);
+    const auto last = std::prev(next);
+    const auto& [first, before] = *last;
     if (before.end == begin && before.origin == run.origin && before.store == run.store) {
-      runs_.insert_or_assign(next, first, run);
+      runs_.insert_or_assign(last, first, run);
       return;
     }
   }

@@ -141,6 +141,17 @@ TEST(Trace, MatchesAnArrayOfFlags) {
   }
 }
 
+TEST(Trace, DescribesAllOfItsStrips) {
+  const Buffer buffer("x", DType::kI16, {1 << 27}, kDefined, false, 0);
+  // Squares are unevenly spaced, so a strip holds at most two.
+  for (const int64_t count : {3, 10000}) {
+    Trace trace(buffer, 0, 1);
+    for (int64_t i = 0; i < count; ++i) trace.Add({2 * i * i, 2});
+    EXPECT_EQ(trace.Describe(),
+              StrCat(count, " elements from x[0] to x[", (count - 1) * (count - 1), ']'));
+  }
+}
+
 // The order decides which of several tasks a finding names.
 TEST(IntervalIndex, VisitsWhatMeetsByWidthThenBeginningThenAge) {
   Random random(7);

@@ -40,6 +40,8 @@ class Shelf {
   Shelf& operator=(const Shelf&) = delete;
   ~Shelf() = default;
 
+  bool empty() const { return pages_.size() == 1 && latest_->second.entries.empty(); }
+
   void Insert(Entry entry) {
     auto& [entries, next_key] = PageOf(entry.interval.begin)->second;
     entries.insert(FirstAfter(entries, entry.interval.begin), std::move(entry));
@@ -116,8 +118,10 @@ class IntervalIndex {
     const auto goes = [&](const auto& entry) {
       return entry.interval.Meets(wanted) && erases(entry.interval, entry.item);
     };
-    for (auto& [width, shelf] : by_width_) {
+    for (auto at = by_width_.begin(); at != by_width_.end();) {
+      auto& [width, shelf] = *at;
       size_ -= shelf.Sift(wanted.begin - (int64_t{1} << width), wanted.end - 1, goes);
+      at = shelf.empty() ? by_width_.erase(at) : std::next(at);
     }
   }
 

@@ -58,23 +58,23 @@ bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {
   return buffer.OriginRun(begin, begin + bytes) == std::pair(kDefined, begin + bytes);
 }
 
-// Ends a load, and gives up its permit.
-const Instr* GiveBox(const Instr& instr, Task& task, const TensorRef& box, ReadPermit& permit) {
+// Ends a load that has its permit.
+const Instr* GiveBox(const Instr& instr, Task& task, const TensorRef& box, ReadTerms terms) {
   const Buffer& buffer = *task.view(instr.in[0]).buffer;
   Tile& result = task.tile(instr.out);
-  if (permit->pending != nullptr) {
-    result.values = *permit->pending;
+  if (terms.pending != nullptr) {
+    result.values = *terms.pending;
   } else if (IsStable(buffer, task)) {
     result.values.Point(box, {});
   } else {
     result.values = DenseCopy(box, task.pool());
   }
-  if (permit->pending != nullptr || buffer.IsAllDefined()) {
+  if (terms.pending != nullptr || buffer.IsAllDefined()) {
     result.origins.Reset();
   } else {
     result.origins = buffer.Origins(box, task.pool());
   }
-  permit.reset();
+  terms.lock = {};
   PadWithUndefined(instr, task, result);
   task.worker().Advance(box.shape.Count());
   return task.Done(instr);
@@ -84,7 +84,8 @@ const Instr* LoadBox(const Instr& instr, Task& task) {
   const Access& read = DescribeValidBox(instr, task, AccessKind::kRead, 1, task.Shape(instr));
   ReadPermit permit =
       AskToRead(instr, task, read.box.shape.Count(), [&]() -> const Access& { return read; });
-  return permit ? GiveBox(instr, task, read.box, permit) : task.Stop(TaskState::kPaused, &instr);
+  if (!permit) return task.Stop(TaskState::kPaused, &instr);
+  return GiveBox(instr, task, read.box, std::move(*permit));
 }
 
 // The same for a static shape, which is quick if the whole box is valid, inside and defined.
@@ -101,7 +102,8 @@ const Instr* LoadWholeBox(const Instr& instr, Task& task) {
   const bool is_stable = IsStable(*buffer, task);
   if (permit->pending != nullptr || !(is_stable || bytes) ||
       !(buffer->IsAllDefined() || (bytes && IsDefined(*buffer, start, *bytes)))) {
-    return GiveBox(instr, task, {start, elements.dtype, instr.shape, elements.strides}, permit);
+    return GiveBox(instr, task, {start, elements.dtype, instr.shape, elements.strides},
+                   std::move(*permit));
   }
   Storage copy = is_stable ? Storage() : task.pool().Allocate(*bytes);
   if (!is_stable) start = static_cast<std::byte*>(std::memcpy(copy.data(), start, *bytes));

@@ -1,6 +1,7 @@
 // What earlier tasks have done to one buffer, in one way.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <span>
 #include <vector>
@@ -26,8 +27,8 @@ class Footprints {
     if (asked_.node != node) asked_ = {};
     Footprint& own = Own(node);
     own.hull.Include(hull);
-    auto known = traces_.begin() + own.first_trace;
-    while (known != traces_.end() && known->op() != access.op) ++known;
+    const auto known =
+        std::ranges::find(traces_.begin() + own.first_trace, traces_.end(), access.op, &Trace::op);
     Trace& trace = known != traces_.end() ? *known : NewTrace(access, node);
     access.ForEachStrip([&](const Strip& strip) { trace.Add(strip); });
   }

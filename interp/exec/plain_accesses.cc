@@ -24,6 +24,7 @@ const Instr* LoadCellOfInput(const Instr& instr, Task& task) {
   Word word;
   std::memcpy(&word, cell, sizeof word);
   task.scalar(instr.out) = {word};
+  // Done would be inlined, and its loop would make every load save registers.
   return instr.dying.empty() ? instr.next() : Release(instr, task);
 }
 

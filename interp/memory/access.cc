@@ -108,6 +108,10 @@ bool WriteValues(const Access& write) {
     if (dtype == DType::kI32) AddInto<uint32_t>(write);
     return dtype == DType::kF32 || dtype == DType::kI32;
   }
+  if (write.run_bytes > 0 && IsDense(write.value.values)) {
+    std::memcpy(write.box.data, write.value.values.data, write.run_bytes);
+    return true;
+  }
   if (write.is_box()) {
     Copy(write.box, write.value.values);
     return true;
@@ -136,9 +140,7 @@ std::string Access::Describe() const {
 }
 
 void Access::Apply() const {
-  if (run_bytes > 0 && !Accumulates(update) && exchange == nullptr && IsDense(value.values)) {
-    std::memcpy(box.data, value.values.data, run_bytes);
-  } else if (!WriteValues(*this)) {
+  if (!WriteValues(*this)) {
     ApplyOneByOne(*this);
     return;
   }

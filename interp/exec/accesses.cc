@@ -143,7 +143,7 @@ const Instr* LoadElement(const Instr& instr, Task& task) {
 template <AccessKind Kind>
 const Instr* StoreElement(const Instr& instr, Task& task) {
   Access& write = DescribeBox(instr, task, Kind, CellAt(instr, task, 2), kNoAxes);
-  task.GetScalar(instr.operands[1][0], write.value);
+  task.Get(instr.operands[1][0], write.value);
   Commit(instr, task, write);
   return task.Done(instr);
 }

@@ -66,13 +66,16 @@ void Task::Restart(const Routine& routine, const Task& caller, bool is_trial) {
 }
 
 Tile Task::Get(const Slot& slot) {
-  if (slot.kind == TypeKind::kTile) return tiles_[slot.reg];
   Tile tile;
-  GetScalar(slot, tile);
+  Get(slot, tile);
   return tile;
 }
 
-void Task::GetScalar(const Slot& slot, Tile& into) {
+void Task::Get(const Slot& slot, Tile& into) {
+  if (slot.kind == TypeKind::kTile) {
+    into = tiles_[slot.reg];
+    return;
+  }
   const Scalar& scalar = scalars_[slot.reg];
   Plane& values = into.values;
   values.storage = pool().Allocate(sizeof scalar.bits);
@@ -80,14 +83,16 @@ void Task::GetScalar(const Slot& slot, Tile& into) {
   values.dtype = slot.dtype;
   values.shape = values.strides = kNoAxes;
   StoreBits(values.data, slot.dtype, scalar.bits);
+  into.origins.Reset();
   if (scalar.origin != kDefined) into.origins = UniformOrigins(scalar.origin, {}, pool());
 }
 
-void Task::Set(const Slot& slot, Tile value) {
+void Task::Set(const Slot& slot, const Tile& value) {
   if (slot.kind == TypeKind::kTile) {
-    tiles_[slot.reg] = std::move(value);
+    tiles_[slot.reg] = value;
   } else {
-    scalars_[slot.reg] = {LoadBits(value.values.data, slot.dtype), OriginAt(value.origins, {})};
+    scalars_[slot.reg] = {LoadBits(value.values.data, slot.dtype),
+                          OriginAt(value.origins, kNoAxes)};
   }
 }
 

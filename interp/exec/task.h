@@ -190,9 +190,9 @@ class Task {
   }
   // A scalar comes and goes as a tile of rank 0.
   Tile Get(const Slot& slot);
-  // The same without a temporary, into a tile that is empty.
-  void GetScalar(const Slot& slot, Tile& into);
-  void Set(const Slot& slot, Tile value);
+  // The same without a temporary, whose copies would cost more than a small op.
+  void Get(const Slot& slot, Tile& into);
+  void Set(const Slot& slot, const Tile& value);
 
   const Dims& Shape(const Instr& instr) const {
     return instr.run_measured != nullptr ? measured_shape_ : instr.shape;

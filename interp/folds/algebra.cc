@@ -33,6 +33,16 @@ void PutAxisFirst(Plane& plane, int64_t axis, bool reverses, Pool& pool) {
   if (reverses) Reverse(plane, 0);
 }
 
+// One position of the first axis, as yet without elements.
+Plane LineOf(const Plane& source) {
+  return Plane::Borrow({nullptr, source.dtype, source.shape.Without(0), source.strides.Without(0)});
+}
+
+void MoveLine(Plane& line, const Plane& source, int64_t position) {
+  line.data = source.data + (position * source.strides[0]);
+  line.storage = source.storage;
+}
+
 bool HaveSameShapes(const Values& a, const Values& b) {
   return std::ranges::equal(
       a, b, [](const Tile& x, const Tile& y) { return x.values.shape == y.values.shape; });
@@ -76,6 +86,7 @@ Algebra::Algebra(const Instr& instr, Task& task, const Program& program)
     RequireExtents(source.values.shape.Without(axis_) == identity_[i].values.shape, "the identity");
     PutAxisFirst(source.values, axis_, is_reversed_, task.pool());
     if (source.origins) PutAxisFirst(source.origins, axis_, is_reversed_, task.pool());
+    element_.push_back({LineOf(source.values), LineOf(source.origins)});
   }
   axis_ = 0;
 }
@@ -97,21 +108,20 @@ Values Algebra::Cut(const Piece& piece) const {
   return parts;
 }
 
-Values Algebra::Element(int64_t position) const {
-  Values parts = Cut({position, position + 1});
-  for (Tile& part : parts) {
-    for (Plane* const plane : {&part.values, &part.origins}) {
-      plane->shape = plane->shape.Without(0);
-      plane->strides = plane->strides.Without(0);
-    }
+const Values& Algebra::Element(int64_t position) {
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    MoveLine(element_[i].values, sources_[i].values, position);
+    if (!sources_[i].origins) continue;
+    MoveLine(element_[i].origins, sources_[i].origins, position);
+    DropIfDefined(element_[i].origins);
   }
-  return parts;
+  return element_;
 }
 
 Values Algebra::Summarize(const Piece& piece) {
   if (is_over_elements()) {
     Values summary = Element(piece.begin);
-    for (int64_t i = piece.begin + 1; i < piece.end; ++i) summary = Combine(summary, Element(i));
+    for (int64_t i = piece.begin + 1; i < piece.end; ++i) Absorb(summary, i);
     return summary;
   }
   const bool is_whole = piece.size() == whole().size();
@@ -145,19 +155,22 @@ Values Algebra::PartOfOutputs(const Values& outputs, const Piece& piece) const {
 }
 
 Values Algebra::Call(size_t region, const Values& first, const Values& second) {
+  Values yields(callees_[region].routine.yields.size());
+  CallInto(yields, region, first, second);
+  return yields;
+}
+
+void Algebra::CallInto(Values& yields, size_t region, const Values& first, const Values& second) {
   auto& [routine, callee] = callees_[region];
   const Slot* argument = routine.arguments.data();
   for (const Tile& value : first) callee.Set(*argument++, value);
   for (const Tile& value : second) callee.Set(*argument++, value);
   callee.Restart(routine, task_, is_trial_);
   callee.Resume(task_.port());
-  Values yields;
-  yields.reserve(routine.yields.size());
-  for (const Slot& slot : routine.yields) yields.push_back(callee.Get(slot));
+  for (size_t i = 0; i < yields.size(); ++i) callee.Get(routine.yields[i], yields[i]);
   // Only combine and apply give what they are given.
   if (is_over_elements() || region == 1 || region == 2)
     RequireExtents(HaveSameShapes(yields, second), "a result");
-  return yields;
 }
 
 void Algebra::RequireExtents(bool hold, std::string_view whose) const {

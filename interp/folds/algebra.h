@@ -40,6 +40,10 @@ class Algebra {
   Values Combine(const Values& a, const Values& b) {
     return Call(is_over_elements() ? 0 : 1, a, b);
   }
+  // In a fold over elements: makes a summary its combination with the element at a position.
+  void Absorb(Values& summary, int64_t position) {
+    CallInto(summary, 0, summary, Element(position));
+  }
   Values Apply(const Values& summary, const Values& state) { return Call(2, summary, state); }
   Values Emit(const Piece& piece, const Values& state);
   Values EmitFromStart(const Piece& piece);
@@ -54,8 +58,11 @@ class Algebra {
 
   Values Read(const std::vector<Slot>& slots) const;
   Values Cut(const Piece& piece) const;
-  Values Element(int64_t position) const;
+  // It lasts until the next call.
+  const Values& Element(int64_t position);
   Values Call(size_t region, const Values& first, const Values& second);
+  // `yields` may be `first`.
+  void CallInto(Values& yields, size_t region, const Values& first, const Values& second);
   void RequireExtents(bool hold, std::string_view whose) const;
 
   const Instr& instr_;
@@ -67,6 +74,7 @@ class Algebra {
   Values sources_;
   Values identity_;
   Values initial_;
+  Values element_;  // each step of a fold only moves it along the sources
   std::vector<Callee> callees_;
   // Both the result and the trials of cuts need these.
   std::optional<Values> whole_summary_;

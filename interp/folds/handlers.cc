@@ -23,8 +23,7 @@ Values Fold(const Instr& instr, Task& task, Algebra& algebra) {
   Values total = algebra.identity();
   for (const Piece& piece : Pieces(instr, task, algebra)) {
     Values part = algebra.identity();
-    for (int64_t i = piece.begin; i < piece.end; ++i)
-      part = algebra.Combine(part, algebra.Summarize({i, i + 1}));
+    for (int64_t i = piece.begin; i < piece.end; ++i) algebra.Absorb(part, i);
     total = piece.begin == 0 ? std::move(part) : algebra.Combine(total, part);
   }
   return total;
@@ -48,11 +47,12 @@ Values FoldScan(const Instr& instr, Task& task, Algebra& algebra) {
   Values total = algebra.identity();
   for (const Piece& piece : Pieces(instr, task, algebra)) {
     const Values before = total;
-    Values within = algebra.identity();
+    Values apart = algebra.identity();
+    Values& within = piece.begin == 0 ? total : apart;
     for (int64_t i = piece.begin; i < piece.end; ++i) {
       if (const int64_t taken = i - int{exclusive}; taken >= 0) {
-        within = algebra.Combine(within, algebra.Summarize({taken, taken + 1}));
-        total = piece.begin == 0 ? within : algebra.Combine(before, within);
+        algebra.Absorb(within, taken);
+        if (piece.begin > 0) total = algebra.Combine(before, within);
       }
       for (size_t part = 0; part < total.size(); ++part) {
         SetLine(prefixes[part], algebra.is_reversed() ? length - 1 - i : i, total[part],
@@ -99,9 +99,9 @@ Values RegionScan(const Instr& instr, Task& task, Algebra& algebra) {
 template <Values (*Compute)(const Instr&, Task&, Algebra&)>
 const Instr* Run(const Instr& instr, Task& task) {
   Algebra algebra(instr, task, task.program());
-  Values results = Compute(instr, task, algebra);
+  const Values results = Compute(instr, task, algebra);
   if (!task.is_trial() && RunsChecks(task.worker().stepper())) CheckLaws(instr, task, algebra);
-  for (size_t i = 0; i < results.size(); ++i) task.Set(instr.results[i], std::move(results[i]));
+  for (size_t i = 0; i < results.size(); ++i) task.Set(instr.results[i], results[i]);
   return instr.next();
 }
 

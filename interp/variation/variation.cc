@@ -181,7 +181,7 @@ const Instr* StepAsTiles(Stepper& stepper, const Instr& instr, Task& task) {
     call.inputs[call.input_count++] = &operand.values;
   }
   stepper.Compute(instr, task, call);
-  task.Set(instr.results[0], std::move(result));
+  task.Set(instr.results[0], result);
   return task.Done(instr);
 }
 

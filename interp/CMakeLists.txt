@@ -66,6 +66,9 @@ add_library(truetile_interp STATIC
   program/widening.cc
   simd/arithmetic.cc
   simd/casts.cc
+  simd/composed.cc
+  simd/element_casts.cc
+  simd/element_maps.cc
   simd/functions.cc
   simd/kernels.cc
   simd/matmul_fixed.cc

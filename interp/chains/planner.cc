@@ -118,7 +118,7 @@ class Planner {
              ScansRowsPlainly(instr);
     }
     if (compute != compute::Reduce && compute != compute::ArgReduce) {
-      return instr.OneRowKernel(*kernels_) != nullptr;
+      return instr.is_map() && instr.OneRowKernel(*kernels_);
     }
     const auto& by_dtype = compute == compute::Reduce
                                ? kernels_->reduce[instr.op->get<Combiner>("by")]

@@ -8,11 +8,11 @@ namespace truetile::interp {
 namespace {
 
 template <size_t Arity>
-bool Call(simd::MapKernel kernel, const Step& step, const Workspace& space) {
+bool Call(const simd::MapKernel& kernel, const Step& step, const Workspace& space) {
   simd::MapArgs args = step.args;
   for (size_t i = 0; i < Arity; ++i) args.in[i].data = space.At(step.in[i]);
   args.out = space.At(step.out);
-  return kernel != nullptr && kernel(args);
+  return kernel && kernel(args);
 }
 
 bool CallOnLines(simd::LineKernel kernel, const Step& step, const Workspace& space) {

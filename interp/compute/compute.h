@@ -64,14 +64,11 @@ bool Contract(const TileCall& call);
 bool Sort(const TileCall& call);
 bool Merge(const TileCall& call);
 
-// f32 holds every value of a narrower float, and i32 every value of a narrower integer. Ops on
-// those dtypes run in the wide one, if a kernel can narrow the result.
-DType WideDType(DType dtype);
+// To its simd::WideDType.
 Plane Widen(const Plane& x, const TileCall& call);
-// Rounds to nearest even, or wraps.
-void Narrow(const Plane& wide, const Plane& out, const TileCall& call);
-// A correctly rounded f32 narrows correctly unless it lies halfway between two narrow values.
-bool IsHalfway(uint32_t f32_bits, DType narrow);
+// Rounds to nearest even, or wraps. Gives false if no kernel does it; one always narrows what Widen
+// gave, and f64 to f32.
+bool Narrow(const Plane& wide, const Plane& out, const TileCall& call);
 
 }  // namespace compute
 }  // namespace truetile::interp

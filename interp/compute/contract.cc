@@ -42,9 +42,9 @@ bool Contract(const TileCall& call) {
   NarrowIfExact(y, whole);
 
   const bool widens = x.dtype != y.dtype || call.kernels->matmul[x.dtype] == nullptr;
-  const DType dtype = widens ? WideDType(x.dtype) : x.dtype;
+  const DType dtype = widens ? simd::WideDType(x.dtype) : x.dtype;
   const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
-  if (kernel == nullptr || (widens && WideDType(y.dtype) != dtype)) return false;
+  if (kernel == nullptr || (widens && simd::WideDType(y.dtype) != dtype)) return false;
   const auto quicker = dtype == DType::kBF16 ? call.kernels->fixed_point_matmul : nullptr;
 
   // When b is a transposed weight, the transposed product is computed, so that only the small

@@ -32,7 +32,7 @@ Plane RunOnLines(simd::LineKernel kernel, const Plane& lines, int64_t width, con
     ExactSum sum;
     int64_t added = 0;
     for (int64_t i = 0; i < width; ++i) {
-      if (!IsHalfway(static_cast<uint32_t>(result.Get({row, i})), narrow.dtype)) continue;
+      if (!simd::IsHalfway(static_cast<uint32_t>(result.Get({row, i})), narrow.dtype)) continue;
       for (; added <= columns - width + i; ++added) {
         sum.Add(Decode(lines.dtype, lines.Get({row, added})));
         call.monitor.Advance(1);
@@ -61,7 +61,7 @@ Plane CountedLines(const TileCall& call, int64_t axis) {
 
 bool Reduce(const TileCall& call) {
   const simd::LineKernel kernel =
-      call.kernels->reduce[call.op.get<Combiner>("by")][WideDType(call.dtypes[0])];
+      call.kernels->reduce[call.op.get<Combiner>("by")][simd::WideDType(call.dtypes[0])];
   if (kernel == nullptr || call.indices[0] == 0) return false;
   const int64_t axis = call.op.get("axis");
   SetOutput(RunOnLines(kernel, CountedLines(call, axis), 1, call), axis, call);
@@ -70,7 +70,7 @@ bool Reduce(const TileCall& call) {
 
 bool ArgReduce(const TileCall& call) {
   const simd::LineKernel kernel =
-      call.kernels->arg_reduce[call.op.get<Extreme>("by")][WideDType(call.in(0).dtype)];
+      call.kernels->arg_reduce[call.op.get<Extreme>("by")][simd::WideDType(call.in(0).dtype)];
   if (kernel == nullptr || call.indices[0] == 0) return false;
   const int64_t axis = call.op.get("axis");
   const Plane lines = Widen(CountedLines(call, axis), WithAllRows(call));
@@ -87,7 +87,7 @@ bool ArgReduce(const TileCall& call) {
 
 bool Scan(const TileCall& call) {
   const auto by = call.op.get<Combiner>("by");
-  const simd::LineKernel kernel = call.kernels->scan[by][WideDType(call.dtypes[0])];
+  const simd::LineKernel kernel = call.kernels->scan[by][simd::WideDType(call.dtypes[0])];
   if (kernel == nullptr) return false;
   const int64_t axis = call.op.get("axis");
   const bool reverse = call.op.get<bool>("reverse");

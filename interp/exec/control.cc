@@ -75,10 +75,15 @@ void ResolveAttributes(Instr& instr) {
   resolve("is", instr.one_row.predicate);
   resolve("round", instr.one_row.rounding);
   resolve("overflow", instr.one_row.overflow);
+  resolve("checked", instr.one_row.is_checked);
   if (instr.results.empty() || !instr.shape.IsStatic()) return;
   instr.dense_strides = DenseStrides(instr.shape, ByteSize(instr.results[0].dtype));
-  instr.is_plain_cast = op.def->name == "cast" && !op.get<bool>("checked");
   if (op.def->element != nullptr) instr.last_dtype = instr.operands.back()[0].dtype;
+  if (instr.is_map() && instr.results[0].kind == TypeKind::kScalar) {
+    instr.element = instr.shortcut.compute == compute::Cast
+                        ? simd::FindElementCast(instr.last_dtype, instr.results[0].dtype)
+                        : simd::FindElementMap(instr.shortcut.map_op, instr.last_dtype);
+  }
   instr.one_row.rows = 1;
   instr.one_row.columns = instr.shape.Count();
 }

@@ -21,8 +21,8 @@ const Instr* MapOneRow(const Instr& instr, Task& task) {
     args.in[i].data = x.values.data;
     args.in[i].repeats = !is_dense;
   }
-  const simd::MapKernel kernel = instr.OneRowKernel(*task.worker().kernels());
-  if (kernel == nullptr) return ComputeTile(instr, task);
+  const simd::MapKernel& kernel = instr.OneRowKernel(*task.worker().kernels());
+  if (!kernel) return ComputeTile(instr, task);
   Storage storage = task.pool().Allocate(args.columns * ByteSize(instr.results[0].dtype));
   args.out = storage.data();
   if (!kernel(args)) return ComputeTile(instr, task);
@@ -65,7 +65,7 @@ Handler ForPlainTiles(const Instr& instr) {
   if (std::ranges::any_of(instr.operands, is_scalar)) return nullptr;
   if (compute == compute::Reshape) return ReshapeDense;
   if (compute == compute::Bitcast) return Bitcast;
-  if (compute != compute::Elementwise && !instr.is_plain_cast) return nullptr;
+  if (!instr.is_map()) return nullptr;
   constexpr std::array<Handler, 3> kByArity{MapOneRow<1>, MapOneRow<2>, MapOneRow<3>};
   return kByArity[instr.operands.size() - 1];
 }

@@ -1,12 +1,10 @@
 // Handlers for elementwise ops on scalars.
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <type_traits>
 
 #include "interp/exec/handlers.h"
 #include "interp/exec/task.h"
-#include "semantics/numbers/rounding.h"
 #include "semantics/text/text.h"
 
 namespace truetile::interp::handlers {
@@ -31,14 +29,40 @@ const Instr* ByDefinition(const Instr& instr, Task& task) {
   return Give(instr, task, bits, origin);
 }
 
+// Even one lane of a tile's kernel is far quicker than MPFR or an exact sum.
+const Instr* ByTileKernel(const Instr& instr, Task& task) {
+  const simd::Kernels* const kernels = task.worker().kernels();
+  if (kernels == nullptr) return ByDefinition(instr, task);
+  Bits result = 0;
+  simd::MapArgs args = instr.one_row;
+  args.out = reinterpret_cast<std::byte*>(&result);
+  Origin origin = kDefined;
+  for (size_t i = 0; i < instr.operands.size(); ++i) {
+    const Scalar& x = task.scalar(instr.in[i]);
+    args.in[i].data = reinterpret_cast<const std::byte*>(&x.bits);
+    origin = std::max(origin, x.origin);
+  }
+  const simd::MapKernel& kernel = instr.OneRowKernel(*kernels);
+  return kernel && kernel(args) ? Give(instr, task, result, origin) : ByDefinition(instr, task);
+}
+
+template <size_t Arity>
+const Instr* ByElementKernel(const Instr& instr, Task& task) {
+  if (task.worker().kernels() == nullptr) return ByDefinition(instr, task);
+  const Scalar& a = task.scalar(instr.in[0]);
+  const Scalar& b = task.scalar(instr.in[Arity - 1]);
+  const simd::Answer answer = instr.element(a.bits, b.bits, instr.one_row);
+  if (answer.needs_reference) return ByDefinition(instr, task);
+  return Give(instr, task, answer.bits, std::max(a.origin, b.origin));
+}
+
 // Python floors, and so does the golden that an author writes in it.
 const Instr* Truncating(const Instr& instr, Task& task) {
   const DType dtype = instr.results[0].dtype;
   const Scalar& a = task.scalar(instr.in[0]);
   const Scalar& b = task.scalar(instr.in[1]);
-  const Int128 dividend = ToInteger(dtype, a.bits);
-  const Int128 divisor = ToInteger(dtype, b.bits);
-  if (divisor != 0 && dividend % divisor != 0 && (dividend < 0) != (divisor < 0)) {
+  const bool signs_differ = ((a.bits ^ b.bits) & SignBit(dtype)) != 0;
+  if (signs_differ && b.bits != 0 && Remainder(dtype, a.bits, b.bits, Quotient::kTruncate) != 0) {
     const bool is_quotient = instr.op->def->name == "div.trunc";
     const auto spell = [&](Quotient quotient) {
       return PrintElement(
@@ -52,13 +76,13 @@ const Instr* Truncating(const Instr& instr, Task& task) {
                                    " on the device, and ", spell(Quotient::kFloor), " in Python"),
                  .help = "keep both operands from being negative"});
   }
-  return ByDefinition(instr, task);
+  return ByElementKernel<2>(instr, task);
 }
 
 Handler Plainly(const Instr& instr) {
-  const bool truncates =
-      instr.op->def->name.ends_with(".trunc") && IsSigned(instr.results[0].dtype);
-  return truncates ? Truncating : ByDefinition;
+  if (instr.element == nullptr) return instr.is_map() ? ByTileKernel : ByDefinition;
+  if (instr.op->def->name.ends_with(".trunc") && IsSigned(instr.last_dtype)) return Truncating;
+  return instr.operands.size() == 1 ? ByElementKernel<1> : ByElementKernel<2>;
 }
 
 const Instr* Select(const Instr& instr, Task& task) {
@@ -68,42 +92,9 @@ const Instr* Select(const Instr& instr, Task& task) {
               condition.origin != kDefined ? condition.origin : chosen.origin);
 }
 
-template <class Operator>
-const Instr* OfFloats(const Instr& instr, Task& task) {
-  if (task.worker().kernels() == nullptr) return ByDefinition(instr, task);
-  const Scalar& a = task.scalar(instr.in[0]);
-  const Scalar& b = task.scalar(instr.in[1]);
-  const auto number = [](const Scalar& x) {
-    return std::bit_cast<float>(static_cast<uint32_t>(x.bits));
-  };
-  const float result = Operator()(number(a), number(b));
-  if (std::isnan(result)) return ByDefinition(instr, task);
-  return Give(instr, task, std::bit_cast<uint32_t>(result), std::max(a.origin, b.origin));
-}
-
-// Even one lane of a vector kernel is far quicker than MPFR.
-const Instr* ByKernel(const Instr& instr, Task& task) {
-  const simd::Kernels* const kernels = task.worker().kernels();
-  if (kernels == nullptr) return ByDefinition(instr, task);
-  uint32_t result = 0;
-  simd::MapArgs args{.out = reinterpret_cast<std::byte*>(&result), .rows = 1, .columns = 1};
-  Origin origin = kDefined;
-  for (size_t i = 0; i < instr.operands.size(); ++i) {
-    const Scalar& x = task.scalar(instr.in[i]);
-    args.in[i].data = reinterpret_cast<const std::byte*>(&x.bits);
-    origin = std::max(origin, x.origin);
-  }
-  kernels->map[instr.shortcut.map_op][DType::kF32](args);
-  return Give(instr, task, result, origin);
-}
-
-Handler ForFloats(const Instr& instr) {
-  const std::string_view name = instr.op->def->name;
-  if (name == "add") return OfFloats<std::plus<>>;
-  if (name == "sub") return OfFloats<std::minus<>>;
-  if (name == "mul") return OfFloats<std::multiplies<>>;
-  if (name == "div") return OfFloats<std::divides<>>;
-  return name == "sqrt" || simd::MayRoundTwice(instr.shortcut.map_op) ? ByKernel : ByDefinition;
+const Instr* Bitcast(const Instr& instr, Task& task) {
+  task.scalar(instr.out) = task.scalar(instr.in[0]);
+  return instr.next();
 }
 
 // The rest are shortcuts for the signed integers that addresses are made of.
@@ -139,7 +130,8 @@ constexpr auto kMax = [](auto a, auto b) { return std::max(a, b); };
 constexpr auto kMin = [](auto a, auto b) { return std::min(a, b); };
 
 template <class T>
-Handler ForSigned(const Op& op) {
+Handler ForSigned(const Instr& instr) {
+  const Op& op = *instr.op;
   using Unsigned = std::make_unsigned_t<T>;
   const std::string_view name = op.def->name;
   if (name == "add") return Binary<Unsigned, std::plus<>>;
@@ -162,7 +154,7 @@ Handler ForSigned(const Op& op) {
     if (to == DType::kI32) return Convert<T, int32_t>;
     if (to == DType::kI64 || to == DType::kIndex) return Convert<T, int64_t>;
   }
-  return ByDefinition;
+  return Plainly(instr);
 }
 
 }  // namespace
@@ -171,10 +163,10 @@ Handler ForScalars(const Instr& instr) {
   const OpDef& def = *instr.op->def;
   if (def.element == nullptr || instr.results[0].kind != TypeKind::kScalar) return nullptr;
   if (def.definedness == Definedness::kSelect) return Select;
-  const DType dtype = instr.operands[0][0].dtype;
-  if (dtype == DType::kF32) return ForFloats(instr);
-  if (dtype == DType::kI32) return ForSigned<int32_t>(*instr.op);
-  if (dtype == DType::kI64 || dtype == DType::kIndex) return ForSigned<int64_t>(*instr.op);
+  if (def.name == "bitcast") return Bitcast;
+  const DType dtype = instr.last_dtype;
+  if (dtype == DType::kI32) return ForSigned<int32_t>(instr);
+  if (dtype == DType::kI64 || dtype == DType::kIndex) return ForSigned<int64_t>(instr);
   return Plainly(instr);
 }
 

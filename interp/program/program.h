@@ -12,6 +12,7 @@
 
 #include "interp/chains/chain.h"
 #include "interp/compute/compute.h"
+#include "interp/simd/elements.h"
 #include "interp/tiles/tile.h"
 #include "semantics/ir/op_def.h"
 #include "semantics/numbers/arithmetic.h"
@@ -58,10 +59,10 @@ struct Instr {
   Overrun overrun = Overrun::kError;
   Update update = Update::kReplace;
   bool is_cached = false;
-  Dims dense_strides;          // of the first result
-  simd::MapArgs one_row;       // all the elements of an elementwise op, with its attributes
-  DType last_dtype{};          // of its operands
-  bool is_plain_cast = false;  // a cast that is not checked
+  Dims dense_strides;     // of the first result
+  simd::MapArgs one_row;  // all the elements of an elementwise op, with its attributes
+  DType last_dtype{};     // of its operands
+  simd::ElementKernel element = nullptr;  // of an op on scalars
   Reg spare_tiles = 0;  // the first of the registers in which a tile op holds its scalar operands
   const Routine* body = nullptr;  // of a launch or a dispatch
   size_t first_callee = 0;        // of a fold: the number of its first region
@@ -70,10 +71,13 @@ struct Instr {
   Handler run_measured = nullptr;
 
   const Instr* next() const { return this + 1; }
-  // Null unless one call of a kernel computes the op.
-  simd::MapKernel OneRowKernel(const simd::Kernels& kernels) const {
-    if (shortcut.compute == compute::Elementwise) return kernels.map[shortcut.map_op][last_dtype];
-    return is_plain_cast ? kernels.cast[last_dtype][results[0].dtype] : nullptr;
+  bool is_map() const {
+    return shortcut.compute == compute::Elementwise || shortcut.compute == compute::Cast;
+  }
+  // Of a map. It is empty unless one call of a kernel computes the op.
+  const simd::MapKernel& OneRowKernel(const simd::Kernels& kernels) const {
+    return shortcut.compute == compute::Cast ? kernels.cast[last_dtype][results[0].dtype]
+                                             : kernels.map[shortcut.map_op][last_dtype];
   }
 };
 

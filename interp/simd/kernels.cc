@@ -31,6 +31,7 @@ const std::vector<Target>& Targets() {
                                  InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
         install(id, target.kernels);
       }
+      InstallComposed(target.kernels);
     }
     return targets;
   }();

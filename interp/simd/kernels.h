@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "interp/simd/keyed_line.h"
@@ -93,6 +94,14 @@ enum class MapOp : uint8_t {
   kSelect,
 };
 inline constexpr size_t kMapOps = static_cast<size_t>(MapOp::kSelect) + 1;
+inline constexpr Table<MapOp, kMapOps, std::string_view> kMapOpNames{
+    {"add",       "sub",       "mul",       "div",       "max",   "min",   "max.num", "min.num",
+     "div.floor", "div.trunc", "rem.floor", "rem.trunc", "and",   "or",    "xor",     "shl",
+     "shr",       "neg",       "abs",       "not",       "floor", "sqrt",  "fma",     "pow",
+     "atan2",     "hypot",     "rsqrt",     "exp",       "exp2",  "log",   "log1p",   "sin",
+     "cos",       "asin",      "tanh",      "sigmoid",   "erf",   "erfc",  "lgamma",  "i0",
+     "tan",       "acos",      "atan",      "sinh",      "cosh",  "asinh", "acosh",   "atanh",
+     "expm1",     "log2",      "log10",     "compare",   "select"}};
 
 // Whether its rounded f32 result may lie halfway between two narrower floats, and its true one not.
 // That cannot happen to the other ops, since f32 has over twice the precision of those formats.
@@ -107,10 +116,17 @@ struct MapArgs {
   Predicate predicate{};
   Rounding rounding = Rounding::kNearestEven;
   Overflow overflow = Overflow::kNatural;
+  bool is_checked = false;
 };
 
 // Gives false if some element needs the reference.
-using MapKernel = bool (*)(const MapArgs&);
+using MapKernel = std::function<bool(const MapArgs&)>;
+
+// f32 holds every value of a narrower float, and i32 every value of a narrower integer. Ops on
+// those dtypes run in the wide one, if a kernel can narrow the result.
+DType WideDType(DType dtype);
+// A correctly rounded f32 narrows correctly unless it lies halfway between two narrow values.
+bool IsHalfway(uint32_t f32_bits, DType narrow);
 
 // A reduction writes one element for each row, and a scan writes dense rows. `columns` > 0.
 struct LineArgs {
@@ -191,5 +207,7 @@ void InstallOrdering(int64_t target, Kernels& kernels);
 // These add plain loops, which serve every target.
 void InstallPlainFunctions(Kernels& kernels);
 void InstallPlainIntegers(Kernels& kernels);
+// It comes last, and fills the gaps that the others leave among maps and casts.
+void InstallComposed(Kernels& kernels);
 
 }  // namespace truetile::interp::simd

@@ -1,6 +1,8 @@
 // The loops of the kernels that leave vectors to the compiler.
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +13,25 @@ namespace truetile::interp::simd {
 
 // The bits of a function's f32 result, given the C library's f64 result `y`.
 uint32_t RoundFromLibrary(Function function, float x, double y);
+
+// As the ops max and min.
+template <bool Greater>
+struct FloatExtreme {
+  template <class T>
+  T operator()(T a, T b) const {
+    if (std::isunordered(a, b)) return std::numeric_limits<T>::quiet_NaN();
+    return (a == b ? std::signbit(b) : a > b) == Greater ? a : b;
+  }
+};
+
+// As max.num and min.num.
+template <bool Greater>
+struct NumberExtreme {
+  template <class T>
+  T operator()(T a, T b) const {
+    return FloatExtreme<Greater>()(std::isnan(a) ? b : a, std::isnan(b) ? a : b);
+  }
+};
 
 // Sets each element to `body(in...)`.
 template <class Out, class... In, class Body>

@@ -77,11 +77,12 @@ bool RoundedOfTwo(const MapArgs& args) {
   return true;
 }
 
-// For a target that has no such instruction. The C library's rounds once.
+// The C library's rounds once.
+template <class T>
 bool MultiplyAndAdd(const MapArgs& args) {
-  MapPlainly<float, float, float, float>(args, [](float a, float b, float c) {
-    const float y = std::fma(a, b, c);
-    return std::isnan(y) ? kNaN : y;
+  MapPlainly<T, T, T, T>(args, [](T a, T b, T c) {
+    const T y = std::fma(a, b, c);
+    return std::isnan(y) ? std::numeric_limits<T>::quiet_NaN() : y;
   });
   return true;
 }
@@ -92,18 +93,8 @@ bool Floor(const MapArgs& args) {
 }
 
 template <bool Greater>
-struct Extreme {
-  float operator()(float a, float b) const {
-    if (std::isunordered(a, b)) return kNaN;
-    return (a == b ? std::signbit(b) : a > b) == Greater ? a : b;
-  }
-};
-
-template <bool Greater>
 bool ExtremeNumber(const MapArgs& args) {
-  MapPlainly<float, float, float>(args, [](float a, float b) {
-    return Extreme<Greater>()(std::isnan(a) ? b : a, std::isnan(b) ? a : b);
-  });
+  MapPlainly<float, float, float>(args, NumberExtreme<Greater>());
   return true;
 }
 
@@ -134,12 +125,13 @@ void InstallPlainFunctions(Kernels& kernels) {
   kernels.map[MapOp::kPow][kF32] = RoundedOfTwo<Power, ::pow>;
   kernels.map[MapOp::kAtan2][kF32] = RoundedOfTwo<Atan2, ::atan2>;
   kernels.map[MapOp::kHypot][kF32] = RoundedOfTwo<Hypot, ::hypot>;
-  kernels.map[MapOp::kFma][kF32] = MultiplyAndAdd;
+  kernels.map[MapOp::kFma][kF32] = MultiplyAndAdd<float>;  // for a target without the instruction
+  kernels.map[MapOp::kFma][DType::kF64] = MultiplyAndAdd<double>;
   kernels.map[MapOp::kFloor][kF32] = Floor;
   kernels.map[MapOp::kMaxNum][kF32] = ExtremeNumber<true>;
   kernels.map[MapOp::kMinNum][kF32] = ExtremeNumber<false>;
-  kernels.scan[Combiner::kMax][kF32] = FoldPlainly<float, Extreme<true>, true>;
-  kernels.scan[Combiner::kMin][kF32] = FoldPlainly<float, Extreme<false>, true>;
+  kernels.scan[Combiner::kMax][kF32] = FoldPlainly<float, FloatExtreme<true>, true>;
+  kernels.scan[Combiner::kMin][kF32] = FoldPlainly<float, FloatExtreme<false>, true>;
 }
 
 }  // namespace truetile::interp::simd

@@ -28,12 +28,9 @@ const std::vector<float>& ValuesOf(DType dtype) {
 Plane Converted(const Plane& x, DType to, const TileCall& call) {
   if (x.dtype == to) return x;
   Plane out = Plane::New(to, x.shape, call.pool);
-  if (call.kernels != nullptr && call.kernels->cast[x.dtype][to] != nullptr &&
-      x.shape.Count() > 0) {
-    TileCall whole = call;
-    whole.rows = std::numeric_limits<int64_t>::max();
-    compute::Narrow(x, out, whole);
-  } else {
+  TileCall whole = call;
+  whole.rows = std::numeric_limits<int64_t>::max();
+  if (call.kernels == nullptr || x.shape.Count() == 0 || !compute::Narrow(x, out, whole)) {
     ForEachIndex(x.shape,
                  [&](const Dims& at) { out.Set(at, Round(Decode(x.dtype, x.Get(at)), to)); });
   }

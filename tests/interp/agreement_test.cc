@@ -67,24 +67,6 @@ TEST(Agreement, EveryOpWithAQuickPathOrOnElementsHasARecipe) {
   }
 }
 
-TEST(Agreement, ArithmeticAndFunctionsOfScalars) {
-  Random random(1);
-  for (const OpDef& def : OpTable()[0].ops) {
-    const auto recipe = std::ranges::find(Recipes(), def.name, &Recipe::op);
-    if (!recipe->accepts(DType::kF32) || !def.attributes.empty() || def.operands.size() > 2)
-      continue;
-    Draft draft;
-    const std::string in = draft.Parameter("in", RandomArray(random, DType::kF32, {2, 200}));
-    const std::string out = draft.Parameter("out", Array(DType::kF32, {200}));
-    draft.Line("for 0, 200, 1 { (%i: index)");
-    const std::string a = draft.Let("load.scalar ", in, ", [0, %i]");
-    const std::string b = draft.Let("load.scalar ", in, ", [1, %i]");
-    const std::string result = draft.Let(def.name, ' ', a, def.operands.size() > 1 ? ", " + b : "");
-    draft.Line("store.scalar ", out, ", ", result, ", [%i] }");
-    EXPECT_TRUE(EveryTargetGives(draft, RunReference(draft))) << def.name;
-  }
-}
-
 TEST(Agreement, ChainsOfOpsInALaunch) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     const Draft draft = ChainInLaunch(seed);

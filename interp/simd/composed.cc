@@ -1,0 +1,189 @@
+// Kernels made of other kernels, for the dtypes that have none of their own.
+#include <algorithm>
+#include <bit>
+#include <span>
+
+#include "interp/simd/elements.h"
+#include "interp/simd/kernels.h"
+#include "semantics/tensor_ref.h"
+
+namespace truetile::interp::simd {
+namespace {
+
+// The wide elements of one operand that are in hand at a time, so they stay in the cache.
+constexpr int64_t kChunkElements = 1024;
+struct alignas(64) Chunk : std::array<uint32_t, kChunkElements> {
+  std::byte* bytes() { return reinterpret_cast<std::byte*>(data()); }
+};
+
+// Widens the operands a chunk at a time, and gives each chunk to `finish` as one row.
+template <class Finish>
+struct Widening {
+  MapKernel widen;
+  MapArgs attributes;  // of `widen`
+  size_t arity;
+  DType from;
+  DType to;
+  Finish finish;
+
+  bool operator()(const MapArgs& args) const {
+    // A chunk is some whole rows, or a part of one.
+    const int64_t height = args.rows == 1 ? 1 : std::max<int64_t>(kChunkElements / args.columns, 1);
+    for (int64_t row = 0; row < args.rows; row += height) {
+      for (int64_t column = 0; column < args.columns; column += kChunkElements) {
+        if (!RunChunk(args, row, std::min(height, args.rows - row), column)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool RunChunk(const MapArgs& args, int64_t row, int64_t rows, int64_t column) const {
+    std::array<Chunk, 3> chunks;
+    MapArgs part = attributes;
+    part.rows = rows;
+    part.columns = std::min(kChunkElements, args.columns - column);
+    MapArgs wide = args;
+    for (size_t i = 0; i < arity; ++i) {
+      const Rows& in = args.in[i];
+      part.in[0] = {in.Row<std::byte>(row) + (in.repeats ? 0 : column * ByteSize(from)), in.stride,
+                    in.repeats};
+      part.out = chunks[i].bytes();
+      if (!widen(part)) return false;
+      wide.in[i] = {part.out};
+    }
+    wide.out += ((row * args.columns) + column) * ByteSize(to);
+    wide.rows = 1;
+    wide.columns = rows * part.columns;
+    return finish(wide);
+  }
+};
+
+// Computes an op on one row of widened elements, and narrows its result.
+struct Narrowing {
+  MapKernel compute;
+  MapKernel narrow;
+  MapOp op;
+  const OpDef& def;
+  DType dtype;
+
+  bool operator()(MapArgs& args) const {
+    if (op == MapOp::kCompare) return compute(args);
+    if ((op == MapOp::kShl || op == MapOp::kShr) && ShiftsTooFar(args)) return false;
+    Chunk results;
+    std::byte* const out = std::exchange(args.out, results.bytes());
+    if (!compute(args) ||
+        !narrow({.in = {Rows{args.out}}, .out = out, .rows = 1, .columns = args.columns})) {
+      return false;
+    }
+    if (IsFloat(dtype) && MayRoundTwice(op)) RedoHalfwayElements(args, out);
+    return true;
+  }
+
+  bool ShiftsTooFar(const MapArgs& args) const {
+    return std::ranges::max(std::span(args.in[1].Row<uint32_t>(0), args.columns)) >=
+           static_cast<uint32_t>(Info(dtype).bits);
+  }
+
+  void RedoHalfwayElements(const MapArgs& wide, std::byte* out) const {
+    const auto* const results = reinterpret_cast<const uint32_t*>(wide.out);
+    // Even the narrow float with the most fraction bits has this many zeros below its half.
+    constexpr uint32_t kLowBits = (1U << (22 - Info(DType::kF16).fraction_bits)) - 1;
+    for (int64_t i = 0; i < wide.columns; ++i) {
+      if ((results[i] & kLowBits) != 0 || !IsHalfway(results[i], dtype)) continue;
+      const Op bare{.def = &def};
+      ElementArgs element{bare, dtype};
+      for (size_t k = 0; k < def.operands.size(); ++k)
+        element.in[k] = FromDouble(dtype, wide.in[k].Row<float>(0)[i]);
+      StoreBits(out + (i * ByteSize(dtype)), dtype, def.element(element));
+    }
+  }
+};
+
+// The first step must be exact. Asking it for a mode that the processor lacks, and to saturate
+// integers, makes the kernels decline where it is not.
+MapKernel CastInTwoSteps(const Kernels& kernels, DType from, DType to) {
+  const DType between = IsFloat(from) || IsFloat(to) ? DType::kF32 : DType::kI32;
+  const MapKernel& first = kernels.cast[from][between];
+  const MapKernel& second = kernels.cast[between][to];
+  if (ByteSize(from) > 4 || !first || !second) return nullptr;
+  const Overflow overflow = IsFloat(from) ? Overflow::kNatural : Overflow::kSaturate;
+  return Widening<MapKernel>{first, {.rounding = Rounding::kOdd, .overflow = overflow}, 1, from, to,
+                             second};
+}
+
+template <class In, class Out>
+bool MapElements(ElementKernel element, Bits mask, size_t last, const MapArgs& args) {
+  const int64_t columns = args.columns;
+  const std::array<int64_t, 2> moves{args.in[0].repeats ? 0 : -1, args.in[last].repeats ? 0 : -1};
+  Out* out = reinterpret_cast<Out*>(args.out);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const In* const a = args.in[0].Row<In>(row);
+    const In* const b = args.in[last].Row<In>(row);
+    for (int64_t i = 0; i < columns; ++i) {
+      const Answer answer = element(a[i & moves[0]] & mask, b[i & moves[1]] & mask, args);
+      if (answer.needs_reference) return false;
+      *out++ = static_cast<Out>(answer.bits);
+    }
+  }
+  return true;
+}
+
+MapKernel OneByOne(ElementKernel element, size_t arity, DType from, DType to) {
+  if (element == nullptr) return nullptr;
+  const auto loop = WithWord(ByteSize(from), [&]<class In>(In /*unused*/) {
+    return WithWord(ByteSize(to), []<class Out>(Out /*unused*/) { return MapElements<In, Out>; });
+  });
+  return [=](const MapArgs& args) { return loop(element, AllOnes(from), arity - 1, args); };
+}
+
+MapKernel AnyMap(const Kernels& kernels, MapOp op, DType dtype) {
+  if (kernels.map[op][dtype]) return kernels.map[op][dtype];
+  const OpDef& def = FindOp(kMapOpNames[op]);
+  const size_t arity = def.operands.size();
+  const DType wide = WideDType(dtype);
+  const DType to = op == MapOp::kCompare ? DType::kBool : dtype;
+  if (!kernels.map[op][wide]) return OneByOne(FindElementMap(op, dtype), arity, dtype, to);
+  const Narrowing finish{kernels.map[op][wide], kernels.cast[wide][dtype], op, def, dtype};
+  return Widening<Narrowing>{kernels.cast[dtype][wide], {}, arity, dtype, to, finish};
+}
+
+MapKernel AnyCast(const Kernels& kernels, DType from, DType to) {
+  const MapKernel& direct = kernels.cast[from][to];
+  MapKernel quick = direct ? direct : CastInTwoSteps(kernels, from, to);
+  MapKernel careful = OneByOne(FindElementCast(from, to), 1, from, to);
+  if (!quick) return careful;
+  const bool may_fail_check = IsInteger(to) || !Info(to).has_infinity;
+  return [=, quick = std::move(quick), careful = std::move(careful)](const MapArgs& args) {
+    return (!(args.is_checked && may_fail_check) && quick(args)) || (careful && careful(args));
+  };
+}
+
+}  // namespace
+
+DType WideDType(DType dtype) {
+  const bool narrows_slowly = Info(dtype).bits < 8 || Info(dtype).is_power_of_two;
+  if (ByteSize(dtype) >= 4 || dtype == DType::kBool || narrows_slowly) return dtype;
+  return IsFloat(dtype) ? DType::kF32 : DType::kI32;
+}
+
+bool IsHalfway(uint32_t f32_bits, DType narrow) {
+  const FloatFormat format = Format(narrow);
+  const int field = static_cast<int>((f32_bits >> 23) & 0xFF);
+  const int dropped =
+      23 - format.fraction_bits + std::max(format.min_exponent + 127 - std::max(field, 1), 0);
+  const uint32_t significand = (f32_bits & 0x7FFFFF) | (field > 0 ? 0x800000 : 0);
+  return significand != 0 && std::countr_zero(significand) == dropped - 1;
+}
+
+void InstallComposed(Kernels& kernels) {
+  const Kernels parts = kernels;
+  for (size_t type = 0; type < kDTypes.size(); ++type) {
+    const auto dtype = static_cast<DType>(type);
+    for (size_t i = 0; i < kDTypes.size(); ++i)
+      kernels.cast[dtype].entries[i] = AnyCast(parts, dtype, static_cast<DType>(i));
+    for (size_t i = 0; i < kMapOps; ++i)
+      kernels.map.entries[i][dtype] = AnyMap(parts, static_cast<MapOp>(i), dtype);
+  }
+}
+
+}  // namespace truetile::interp::simd

@@ -1,0 +1,177 @@
+// The kernels for single elements, and those that are made of others, against the reference.
+#include "interp/simd/elements.h"
+
+#include "semantics/ir/op_def.h"
+#include "tests/interp/support/outcome.h"
+#include "tests/interp/support/recipes.h"
+
+namespace truetile::test {
+namespace {
+
+using interp::simd::MapArgs;
+using interp::simd::MapOp;
+
+// Counts the answers, each of which must be the reference's, without a fault.
+class Judge {
+ public:
+  testing::AssertionResult Accepts(interp::simd::ElementKernel kernel, const MapArgs& args,
+                                   ElementArgs element) {
+    const interp::simd::Answer answer = kernel(element.in[0], element.in[1], args);
+    ++asked_;
+    if (answer.needs_reference) return testing::AssertionSuccess();
+    ++answered_;
+    const Bits expected = element.op.def->element(element);
+    if (answer.bits == expected && element.fault == nullptr) return testing::AssertionSuccess();
+    return testing::AssertionFailure()
+           << element.op.def->name << " of " << element.type << ' ' << element.in[0] << " and "
+           << element.in[1] << " gives " << answer.bits << " for " << expected;
+  }
+  bool HasHeardMost() const { return answered_ > asked_ * 3 / 4; }
+
+ private:
+  int64_t asked_ = 0;
+  int64_t answered_ = 0;
+};
+
+std::vector<Bits> HardValues(Random& random, DType dtype) {
+  std::vector<Bits> values = conformance::SpecialValues(dtype);
+  for (int style = 0; style < 20; ++style) {
+    const Array some = RandomArray(random, dtype, {4});
+    for (int64_t i = 0; i < some.count(); ++i) values.push_back(some.Flat(i));
+  }
+  return values;
+}
+
+TEST(Elements, ArithmeticEqualsTheReference) {
+  Random random(1);
+  Judge judge;
+  for (const DType dtype : AllDTypes()) {
+    const std::vector<Bits> values = HardValues(random, dtype);
+    for (size_t i = 0; i < interp::simd::kMapOps; ++i) {
+      const auto which = static_cast<MapOp>(i);
+      const auto kernel = interp::simd::FindElementMap(which, dtype);
+      if (kernel == nullptr) continue;
+      for (int64_t predicate = 0; predicate < (which == MapOp::kCompare ? 6 : 1); ++predicate) {
+        const Op op{.def = &FindOp(interp::simd::kMapOpNames[which]), .attributes = {predicate}};
+        const MapArgs args{.predicate = static_cast<Predicate>(predicate)};
+        for (const Bits a : values) {
+          for (const Bits b : values) ASSERT_TRUE(judge.Accepts(kernel, args, {op, dtype, {a, b}}));
+        }
+      }
+    }
+  }
+  EXPECT_TRUE(judge.HasHeardMost());
+}
+
+TEST(Elements, CastsEqualTheReferenceInEveryMode) {
+  Random random(2);
+  Judge judge;
+  for (const DType from : AllDTypes()) {
+    for (const DType to : AllDTypes()) {
+      const auto kernel = interp::simd::FindElementCast(from, to);
+      if (kernel == nullptr) continue;
+      std::vector<Bits> values = conformance::CastBoundaries(random, from, to);
+      std::ranges::copy(HardValues(random, from), std::back_inserter(values));
+      for (int64_t options = 0; options < 24; ++options) {
+        const int64_t mode = options / 4;
+        const int64_t overflow = options / 2 % 2;
+        const int64_t checked = options % 2;
+        const Op op{.def = &FindOp("cast"),
+                    .attributes = {static_cast<int64_t>(to), mode, overflow, checked}};
+        const MapArgs args{.rounding = static_cast<Rounding>(mode),
+                           .overflow = static_cast<Overflow>(overflow),
+                           .is_checked = checked != 0};
+        for (const Bits a : values)
+          ASSERT_TRUE(judge.Accepts(kernel, args, {op, from, {a}})) << to << ' ' << options;
+      }
+    }
+  }
+  EXPECT_TRUE(judge.HasHeardMost());
+}
+
+// The op, with random attributes, on the operands that `load(k)` gives.
+template <class Load>
+std::pair<std::string, DType> ApplyAnyhow(Draft& draft, Random& random, const OpDef& def,
+                                          DType dtype, Load load) {
+  std::vector<std::string> operands(def.operands.size());
+  for (size_t k = 0; k < operands.size(); ++k) operands[k] = load(static_cast<int64_t>(k));
+  std::string text = StrCat(def.name, ' ', Join(operands));
+  DType result = dtype;
+  if (def.name == "compare") {
+    text += StrCat(" is=", random.Pick({"eq", "ne", "lt", "le", "gt", "ge"}));
+    result = DType::kBool;
+  } else if (def.name == "cast") {
+    result = random.Pick(AllDTypes());
+    text += StrCat(" to=", result, " round=", random.Pick({"even", "away", "down", "odd"}),
+                   " checked=", random.OneIn(4) ? "true" : "false");
+  }
+  return {draft.Let(text), result};
+}
+
+// Calls `visit(def, dtype)` for each op on elements whose operands have one dtype.
+template <class Visit>
+void ForEachMap(Visit visit) {
+  for (const Recipe& recipe : Recipes()) {
+    const OpDef& def = FindOp(recipe.op);
+    const bool is_map = std::ranges::count(interp::simd::kMapOpNames.entries, def.name) > 0;
+    if (def.name != "cast" && (!is_map || def.name == "select")) continue;
+    for (const DType dtype : AllDTypes()) {
+      if (recipe.accepts(dtype)) visit(def, dtype);
+    }
+  }
+}
+
+// A run ends at its first error, so the first operands are ones that few ops refuse.
+Array TameThenHard(Random& random, DType dtype, int64_t count) {
+  const Array tame = WholeArray(random, dtype, {3, count});
+  const Array hard = RandomArray(random, dtype, {3, count});
+  return Array::Of(dtype, tame.shape(), [&](const Dims& at) -> Bits {
+    if (at[1] >= count / 4) return hard.Get(at);
+    return at[0] == 1 && IsInteger(dtype) ? random.Between(1, 3) : tame.Get(at);
+  });
+}
+
+TEST(Elements, OpsOnScalarsHaveTheBitsAndTheFindingsOfTheReference) {
+  Random random(3);
+  ForEachMap([&](const OpDef& def, DType dtype) {
+    const int64_t count = dtype == DType::kF32 ? 200 : 24;
+    Draft draft;
+    const std::string in = draft.Parameter("in", TameThenHard(random, dtype, count));
+    draft.Line("for 0, ", count, ", 1 { (%i: index)");
+    const auto [result, to] = ApplyAnyhow(draft, random, def, dtype, [&](int64_t k) {
+      return draft.Let("load.scalar ", in, ", [", k, ", %i]");
+    });
+    draft.Line("store.scalar ", draft.Parameter("inout", Array(to, {count})), ", ", result,
+               ", [%i] }");
+    EXPECT_TRUE(EveryTargetGives(draft, RunReference(draft)));
+  });
+}
+
+// Narrow dtypes are widened 1,024 elements at a time: several short rows, or a part of a long one.
+TEST(Elements, NarrowTilesOfManyChunksEqualTheReference) {
+  Random random(4);
+  ForEachMap([&](const OpDef& def, DType dtype) {
+    const bool is_slow = IsFloat(dtype) && def.name != "exp" && def.name != "fma" &&
+                         def.name != "cast" && def.operands.size() != 2;
+    if (interp::simd::WideDType(dtype) == dtype || is_slow) return;
+    const Dims shape = random.Pick({Dims{1, 2049}, Dims{2, 1025}, Dims{3, 512}, Dims{130, 9}});
+    Draft draft;
+    const auto [result, to] = ApplyAnyhow(draft, random, def, dtype, [&](int64_t k) {
+      // It has rows with gaps between them, or repeats a row or a column.
+      const Dims part = random.OneIn(2) ? shape : shape.With(random.Below(2), 1);
+      const Dims whole = part.With(1, part[1] + random.Below(2));
+      const auto small = [&](const Dims& /*at*/) { return random.Between(1, 7); };
+      const Array values = k == 1 && IsInteger(dtype) ? Array::Of(dtype, whole, small)
+                                                      : OrdinaryArray(random, dtype, whole);
+      const std::string tile =
+          draft.Let("load ", draft.Parameter("in", values), ", [0, 0], ", part, " shape=", part);
+      return draft.Let("broadcast ", tile, " shape=", shape);
+    });
+    draft.Line("store ", draft.Parameter("inout", Array(to, shape)), ", ", result, ", [0, 0], ",
+               shape);
+    EXPECT_TRUE(EveryTargetGives(draft, RunReference(draft)));
+  });
+}
+
+}  // namespace
+}  // namespace truetile::test

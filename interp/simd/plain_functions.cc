@@ -68,6 +68,9 @@ double Bessel(double x) {
   return sum;
 }
 
+// The squares of two f32 are exact in f64, so it needs none of the C library's care.
+double Length(double a, double b) { return std::sqrt((a * a) + (b * b)); }
+
 template <Bits (*Exactly)(DType, Bits, Bits), double (*Approximate)(double, double)>
 bool RoundedOfTwo(const MapArgs& args) {
   MapPlainly<uint32_t, float, float>(args, [](float a, float b) {
@@ -108,23 +111,11 @@ void InstallPlainFunctions(Kernels& kernels) {
   constexpr DType kF32 = DType::kF32;
   kernels.map[MapOp::kErf][kF32] = Rounded<Function::kErf, ::erf>;
   kernels.map[MapOp::kErfc][kF32] = Rounded<Function::kErfc, ::erfc>;
-  kernels.map[MapOp::kLog1p][kF32] = Rounded<Function::kLog1p, ::log1p>;
-  kernels.map[MapOp::kTan][kF32] = Rounded<Function::kTan, ::tan>;
-  kernels.map[MapOp::kAcos][kF32] = Rounded<Function::kAcos, ::acos>;
-  kernels.map[MapOp::kAtan][kF32] = Rounded<Function::kAtan, ::atan>;
-  kernels.map[MapOp::kSinh][kF32] = Rounded<Function::kSinh, ::sinh>;
-  kernels.map[MapOp::kCosh][kF32] = Rounded<Function::kCosh, ::cosh>;
-  kernels.map[MapOp::kAsinh][kF32] = Rounded<Function::kAsinh, ::asinh>;
-  kernels.map[MapOp::kAcosh][kF32] = Rounded<Function::kAcosh, ::acosh>;
-  kernels.map[MapOp::kAtanh][kF32] = Rounded<Function::kAtanh, ::atanh>;
-  kernels.map[MapOp::kExpm1][kF32] = Rounded<Function::kExpm1, ::expm1>;
-  kernels.map[MapOp::kLog2][kF32] = Rounded<Function::kLog2, ::log2>;
-  kernels.map[MapOp::kLog10][kF32] = Rounded<Function::kLog10, ::log10>;
   kernels.map[MapOp::kLgamma][kF32] = LogGammas;
   kernels.map[MapOp::kI0][kF32] = Rounded<Function::kI0, Bessel>;
   kernels.map[MapOp::kPow][kF32] = RoundedOfTwo<Power, ::pow>;
   kernels.map[MapOp::kAtan2][kF32] = RoundedOfTwo<Atan2, ::atan2>;
-  kernels.map[MapOp::kHypot][kF32] = RoundedOfTwo<Hypot, ::hypot>;
+  kernels.map[MapOp::kHypot][kF32] = RoundedOfTwo<Hypot, Length>;
   kernels.map[MapOp::kFma][kF32] = MultiplyAndAdd<float>;  // for a target without the instruction
   kernels.map[MapOp::kFma][DType::kF64] = MultiplyAndAdd<double>;
   kernels.map[MapOp::kFloor][kF32] = Floor;

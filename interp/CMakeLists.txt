@@ -66,7 +66,8 @@ add_library(truetile_interp STATIC
   program/widening.cc
   simd/arithmetic.cc
   simd/casts.cc
-  simd/composed.cc
+  simd/composed_lines.cc
+  simd/composed_maps.cc
   simd/element_casts.cc
   simd/element_maps.cc
   simd/functions.cc

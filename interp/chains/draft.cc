@@ -79,10 +79,11 @@ Window ChainDraft::Map(Step step, std::span<const Window> operands) {
   return Compute(step, operands[0].shape);
 }
 
-Window ChainDraft::Fold(Step step, const Window& x, const Dims& shape) {
-  step.in[0] = Dense(x).place;
-  step.args = {.rows = x.shape.Count() / x.shape.back(), .columns = x.shape.back()};
-  return Compute(step, shape);
+Window ChainDraft::Fold(Step step, const Window& x, int64_t axis, const Dims& shape) {
+  const int last = x.rank() - 1;
+  step.in[0] = Dense(SwapAxes(x, axis, last)).place;
+  step.args = {.rows = x.shape.Count() / x.shape[axis], .columns = x.shape[axis]};
+  return SwapAxes(Compute(step, shape.With(axis, shape[last]).With(last, shape[axis])), axis, last);
 }
 
 Window ChainDraft::Scatter(const Window& x, const Window& positions, const Window& values) {

@@ -27,8 +27,7 @@ class ChainDraft {
 
   // Each of these adds steps. `step` has what its op gives it: the handler and the attributes.
   Window Map(Step step, std::span<const Window> operands);
-  // Along the last axis.
-  Window Fold(Step step, const Window& x, const Dims& shape);
+  Window Fold(Step step, const Window& x, int64_t axis, const Dims& shape);
   Window Scatter(const Window& x, const Window& positions, const Window& values);
   Window Dense(const Window& x);
   Window Concat(std::span<const Window> parts, int64_t axis, const Dims& shape);

@@ -90,10 +90,9 @@ class Planner {
     return values;
   }
 
-  bool ReducesWholeRows(const Instr& instr) const {
-    const Dims& shape = kernel_.type(instr.op->operands[0][0]).shape;
-    return instr.op->get("axis") == shape.rank() - 1 && shape.back() > 0 &&
-           Literals(instr.op->operands[1]) == Dims{shape.back()};
+  bool ReducesWholeLines(const Instr& instr) const {
+    const int64_t length = kernel_.type(instr.op->operands[0][0]).shape[instr.op->get("axis")];
+    return length > 0 && Literals(instr.op->operands[1]) == Dims{length};
   }
 
   static bool ScansRowsPlainly(const Instr& instr) {
@@ -123,7 +122,7 @@ class Planner {
     const auto& by_dtype = compute == compute::Reduce
                                ? kernels_->reduce[instr.op->get<Combiner>("by")]
                                : kernels_->arg_reduce[instr.op->get<Extreme>("by")];
-    return by_dtype[instr.operands[0][0].dtype] != nullptr && ReducesWholeRows(instr);
+    return by_dtype[instr.operands[0][0].dtype] != nullptr && ReducesWholeLines(instr);
   }
 
   bool Fits(const Instr& instr) const {
@@ -185,12 +184,12 @@ class Planner {
     if (compute == compute::Reduce || compute == compute::Scan) {
       step.run = compute == compute::Reduce ? steps::Reduce : steps::Scan;
       step.combiner = instr.op->get<Combiner>("by");
-      return draft_.Fold(step, operands[0], instr.shape);
+      return draft_.Fold(step, operands[0], instr.op->get("axis"), instr.shape);
     }
     if (compute == compute::ArgReduce) {
       step.run = steps::ArgReduce;
       step.extreme = instr.op->get<Extreme>("by");
-      return draft_.Fold(step, operands[0], instr.shape);
+      return draft_.Fold(step, operands[0], instr.op->get("axis"), instr.shape);
     }
     constexpr std::array kByArity{steps::Map<1>, steps::Map<2>, steps::Map<3>};
     step.run = compute == compute::Cast ? steps::Cast : kByArity[operands.size() - 1];

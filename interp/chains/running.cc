@@ -15,8 +15,8 @@ bool Call(const simd::MapKernel& kernel, const Step& step, const Workspace& spac
   return kernel && kernel(args);
 }
 
-bool CallOnLines(simd::LineKernel kernel, const Step& step, const Workspace& space) {
-  if (kernel == nullptr) return false;
+bool CallOnLines(const simd::LineKernel& kernel, const Step& step, const Workspace& space) {
+  if (!kernel) return false;
   const simd::Rows lines{space.At(step.in[0]), step.args.columns * ByteSize(step.from)};
   kernel({lines, space.At(step.out), step.args.rows, step.args.columns, space.pool, space.monitor});
   return true;

@@ -141,11 +141,10 @@ void TaskRaceCheck::CheckLine(const Access& store, const Actor& actor, Ledger& l
                       store.op};
   const Buffer& buffer = *store.buffer;
   // Each rank's part of a shared buffer is in a memory of its own.
-  const int64_t part = buffer.is_shared() && buffer.elements().rank() > 0
-                           ? buffer.elements().strides[0]
-                           : buffer.size();
-  const auto [entry, is_first] =
-      ledger.lines.try_emplace(own.offset - (own.offset % part % kLineBytes), own);
+  const int64_t in_part = buffer.is_shared() && buffer.elements().rank() > 0
+                              ? own.offset % buffer.elements().strides[0]
+                              : own.offset;
+  const auto entry = ledger.lines.try_emplace(own.offset - (in_part % kLineBytes), own).first;
   const LineStore last = std::exchange(entry->second, own);
   const int64_t serial = graph_.SerialOf(last.node);
   const bool is_same_task = serial == actor.serial;

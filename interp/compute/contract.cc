@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "interp/compute/compute.h"
+#include "interp/simd/narrow.h"
 #include "interp/tiles/layout.h"
 
 namespace truetile::interp::compute {

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "interp/compute/compute.h"
+#include "interp/simd/narrow.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/sheets.h"
 

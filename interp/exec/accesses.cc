@@ -53,11 +53,6 @@ std::byte* CellAt(const Instr& instr, Task& task, size_t position) {
   return cell;
 }
 
-bool IsDefined(const Buffer& buffer, const std::byte* address, int64_t bytes) {
-  const int64_t begin = address - buffer.elements().data;
-  return buffer.OriginRun(begin, begin + bytes) == std::pair(kDefined, begin + bytes);
-}
-
 // Ends a load that has its permit.
 const Instr* GiveBox(const Instr& instr, Task& task, const TensorRef& box, ReadTerms terms) {
   const Buffer& buffer = *task.view(instr.in[0]).buffer;
@@ -100,8 +95,9 @@ const Instr* LoadWholeBox(const Instr& instr, Task& task) {
   const auto& [buffer, elements, is_parameter] = task.view(instr.in[0]);
   const std::optional<int64_t> bytes = BytesIfDense(elements.dtype, instr.shape, elements.strides);
   const bool is_stable = IsStable(*buffer, task);
+  const int64_t offset = start - buffer->elements().data;
   if (permit->pending != nullptr || !(is_stable || bytes) ||
-      !(buffer->IsAllDefined() || (bytes && IsDefined(*buffer, start, *bytes)))) {
+      !(buffer->IsAllDefined() || (bytes && buffer->IsDefined(offset, offset + *bytes)))) {
     return GiveBox(instr, task, {start, elements.dtype, instr.shape, elements.strides},
                    std::move(*permit));
   }

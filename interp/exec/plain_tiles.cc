@@ -1,23 +1,39 @@
 // Handlers for the commonest tile ops, where an op on a small tile would otherwise cost mostly its
-// bookkeeping. Each takes static shapes, defined elements and simple layouts, and leaves the rest
-// to ComputeTile.
+// bookkeeping. Each takes static shapes, simple layouts and mostly defined elements, and leaves the
+// rest to ComputeTile.
 #include <algorithm>
 
 #include "interp/exec/handlers.h"
 #include "interp/exec/task.h"
 #include "interp/tiles/layout.h"
+#include "interp/tiles/origins.h"
 
 namespace truetile::interp::handlers {
 namespace {
 
+// Whether each undefined element of an operand just makes that of the result undefined, and the
+// tile is too small for skipping its undefined rows to pay.
+bool MayKeepOrigins(const Instr& instr) {
+  constexpr int64_t kMostElements = 64;
+  return instr.op->def->definedness == Definedness::kElementwise && !instr.is_finite[0] &&
+         !instr.is_finite[1] && instr.one_row.columns <= kMostElements;
+}
+
+// Its operands may have undefined elements too, if they share one plane of origins.
 template <size_t Arity>
 const Instr* MapOneRow(const Instr& instr, Task& task) {
   if (!task.worker().takes_shortcuts()) return ComputeTile(instr, task);
   simd::MapArgs args = instr.one_row;
+  const Plane* origins = nullptr;
   for (size_t i = 0; i < Arity; ++i) {
     const Tile& x = task.tile(instr.in[i]);
     const bool is_dense = IsDense(x.values);
-    if (x.origins || !(is_dense || IsUniform(x.values))) return ComputeTile(instr, task);
+    if (!is_dense && !IsUniform(x.values)) return ComputeTile(instr, task);
+    if (x.origins) {
+      if (origins != nullptr ? !AreSame(*origins, x.origins) : !MayKeepOrigins(instr))
+        return ComputeTile(instr, task);
+      origins = &x.origins;
+    }
     args.in[i].data = x.values.data;
     args.in[i].repeats = !is_dense;
   }
@@ -27,7 +43,13 @@ const Instr* MapOneRow(const Instr& instr, Task& task) {
   args.out = storage.data();
   if (!kernel(args)) return ComputeTile(instr, task);
   task.worker().Advance(args.columns);
-  return task.Give(instr, args.out, std::move(storage), instr.dense_strides);
+  Tile& result = task.SetResult(instr, args.out, std::move(storage), instr.dense_strides);
+  if (origins != nullptr) {
+    result.origins.Point(*origins, origins->storage);
+    // Inserts may have filled the operand's holes.
+    if (!ZeroUndefined(result)) result.origins.Reset();
+  }
+  return task.Done(instr);
 }
 
 const Instr* ReshapeDense(const Instr& instr, Task& task) {

@@ -160,8 +160,18 @@ class Task {
     for (const Slot& slot : instr.dying) Release(slot);
     return instr.next();
   }
-  // Sets the result to defined elements of its static shape.
   const Instr* Give(const Instr& instr, std::byte* data, Storage storage, const Dims& strides) {
+    SetResult(instr, data, std::move(storage), strides);
+    return Done(instr);
+  }
+  const Instr* LoopBack(const Instr& instr) {
+    const Instr* const target = &instr + instr.jump;
+    const int64_t work = worker_->Advance(kWorkOfIteration);
+    return work < pause_at_ ? target : Stop(TaskState::kPaused, target);
+  }
+
+  // To defined elements of its static shape.
+  Tile& SetResult(const Instr& instr, std::byte* data, Storage storage, const Dims& strides) {
     Tile& result = tiles_[instr.out];
     result.origins.Reset();
     result.values.data = data;
@@ -169,12 +179,7 @@ class Task {
     result.values.shape = instr.shape;
     result.values.strides = strides;
     result.values.storage = std::move(storage);
-    return Done(instr);
-  }
-  const Instr* LoopBack(const Instr& instr) {
-    const Instr* const target = &instr + instr.jump;
-    const int64_t work = worker_->Advance(kWorkOfIteration);
-    return work < pause_at_ ? target : Stop(TaskState::kPaused, target);
+    return result;
   }
 
   int64_t Index(const Instr& instr, Reg reg) {

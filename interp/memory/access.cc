@@ -90,9 +90,8 @@ void MarkUndefined(const Access& write) {
 
 bool HoldsUndefined(const Access& access) {
   return !access.buffer->IsAllDefined() && access.AnyStrip([&](const Strip& strip) {
-    return strip.AnyRun([&](int64_t begin, int64_t end) {
-      return access.buffer->OriginRun(begin, end) != std::pair(kDefined, end);
-    });
+    return strip.AnyRun(
+        [&](int64_t begin, int64_t end) { return !access.buffer->IsDefined(begin, end); });
   });
 }
 

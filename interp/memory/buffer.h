@@ -57,6 +57,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   }
   // The origin of the element at `begin`, and where the run of that origin ends, at most at `end`.
   std::pair<Origin, int64_t> OriginRun(int64_t begin, int64_t end) const;
+  bool IsDefined(int64_t begin, int64_t end) const {
+    return OriginRun(begin, end) == std::pair(kDefined, end);
+  }
   Origin OriginAt(int64_t offset) const {
     if (IsAllDefined()) return kDefined;
     return OriginRun(offset, offset + ByteSize(elements_.dtype)).first;

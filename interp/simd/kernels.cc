@@ -31,7 +31,8 @@ const std::vector<Target>& Targets() {
                                  InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
         install(id, target.kernels);
       }
-      InstallComposed(target.kernels);
+      InstallComposedLines(target.kernels);
+      InstallComposedMaps(target.kernels);
     }
     return targets;
   }();

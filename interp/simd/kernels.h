@@ -122,12 +122,6 @@ struct MapArgs {
 // Gives false if some element needs the reference.
 using MapKernel = std::function<bool(const MapArgs&)>;
 
-// f32 holds every value of a narrower float, and i32 every value of a narrower integer. Ops on
-// those dtypes run in the wide one, if a kernel can narrow the result.
-DType WideDType(DType dtype);
-// A correctly rounded f32 narrows correctly unless it lies halfway between two narrow values.
-bool IsHalfway(uint32_t f32_bits, DType narrow);
-
 // A reduction writes one element for each row, and a scan writes dense rows. `columns` > 0.
 struct LineArgs {
   Rows in;
@@ -138,7 +132,7 @@ struct LineArgs {
   Monitor& monitor;
 };
 
-using LineKernel = void (*)(const LineArgs&);
+using LineKernel = std::function<void(const LineArgs&)>;
 
 // out[rows, columns] = x[rows, depth] * y[depth, columns] + accumulator, with depth > 0. `out`
 // overlaps no input.
@@ -207,7 +201,8 @@ void InstallOrdering(int64_t target, Kernels& kernels);
 // These add plain loops, which serve every target.
 void InstallPlainFunctions(Kernels& kernels);
 void InstallPlainIntegers(Kernels& kernels);
-// It comes last, and fills the gaps that the others leave among maps and casts.
-void InstallComposed(Kernels& kernels);
+// These come last, and fill the gaps that the others leave.
+void InstallComposedLines(Kernels& kernels);
+void InstallComposedMaps(Kernels& kernels);
 
 }  // namespace truetile::interp::simd

@@ -63,7 +63,8 @@ Plane Zeros(DType dtype, const Dims& shape);
 void BroadcastInPlace(TensorRef& x, const Dims& shape);
 void TransposeInPlace(TensorRef& x, const Dims& order);
 
-inline Plane SwapAxes(Plane x, int64_t a, int64_t b) {
+template <std::derived_from<TensorRef> Strided>
+Strided SwapAxes(Strided x, int64_t a, int64_t b) {
   std::swap(x.shape[a], x.shape[b]);
   std::swap(x.strides[a], x.strides[b]);
   return x;

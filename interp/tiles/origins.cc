@@ -48,9 +48,10 @@ void EmbedOrigins(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool)
 }
 
 // For values whose origins are alike along each row.
-void ZeroUndefinedRows(int64_t element_size, const Sheet<2>& sheet) {
+bool ZeroUndefinedRows(int64_t element_size, const Sheet<2>& sheet) {
   const auto [values, origins] = sheet.of;
   Bits zero = 0;
+  bool any = false;
   for (int64_t top = 0, end = 0; top < sheet.rows; top = ++end) {
     while (end < sheet.rows && *origins.At<Origin>(end) != kDefined) ++end;
     if (end == top) continue;
@@ -62,7 +63,23 @@ void ZeroUndefinedRows(int64_t element_size, const Sheet<2>& sheet) {
       std::swap(target.row_stride, target.column_stride);
     }
     CopySheet(element_size, run);
+    any = true;
   }
+  return any;
+}
+
+template <class Word>
+bool ZeroUndefinedCells(const Sheet<2> sheet) {
+  const auto [values, origins] = sheet.of;
+  bool any = false;
+  for (int64_t row = 0; row < sheet.rows; ++row) {
+    for (int64_t i = 0; i < sheet.columns; ++i) {
+      if (*origins.At<Origin>(row, i) == kDefined) continue;
+      *values.At<Word>(row, i) = 0;
+      any = true;
+    }
+  }
+  return any;
 }
 
 }  // namespace
@@ -84,7 +101,7 @@ Origin AnyOrigin(const Plane& origins) {
 
 Plane MergeOrigins(const Plane& a, const Plane& b, Pool& pool) {
   if (!a) return b;
-  if (!b || (a.data == b.data && a.strides == b.strides)) return a;
+  if (!b || AreSame(a, b)) return a;
   Dims distinct = DistinctShape(a);
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (Varies(b, axis)) distinct[axis] = a.shape[axis];
@@ -121,18 +138,15 @@ int64_t RowsInUse(const Plane& origins) {
   return rows;
 }
 
-void ZeroUndefined(const Tile& tile) {
+bool ZeroUndefined(const Tile& tile) {
+  bool any = false;
   WithWord(ByteSize(tile.values.dtype), [&]<class Word>(Word /*unused*/) {
-    ForEachSheet<2>({&tile.values, &tile.origins}, [](const Sheet<2> sheet) {
-      const auto [values, origins] = sheet.of;
-      if (origins.column_stride == 0) return ZeroUndefinedRows(sizeof(Word), sheet);
-      for (int64_t row = 0; row < sheet.rows; ++row) {
-        for (int64_t i = 0; i < sheet.columns; ++i) {
-          if (*origins.At<Origin>(row, i) != kDefined) *values.At<Word>(row, i) = 0;
-        }
-      }
+    ForEachSheet<2>({&tile.values, &tile.origins}, [&](const Sheet<2> sheet) {
+      any |= sheet.of[1].column_stride == 0 ? ZeroUndefinedRows(sizeof(Word), sheet)
+                                            : ZeroUndefinedCells<Word>(sheet);
     });
   });
+  return any;
 }
 
 void Embed(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool) {

@@ -18,6 +18,11 @@ inline void DropIfDefined(Plane& origins) {
   if (origins && AnyOrigin(origins) == kDefined) origins.Reset();
 }
 
+// Of two planes of one shape.
+inline bool AreSame(const Plane& a, const Plane& b) {
+  return a.data == b.data && a.strides == b.strides;
+}
+
 // Undefined where either is.
 Plane MergeOrigins(const Plane& a, const Plane& b, Pool& pool);
 
@@ -28,7 +33,8 @@ Plane LineOrigins(const Plane& origins, int64_t axis, int64_t count, const Dims&
 // How many positions of the first axis come before those whose elements are all undefined.
 int64_t RowsInUse(const Plane& origins);
 
-void ZeroUndefined(const Tile& tile);
+// Gives whether any element is undefined.
+bool ZeroUndefined(const Tile& tile);
 
 // Writes `part` into `tile` at `offsets`; in place, if nothing shares the tile's storage.
 void Embed(Tile& tile, const Tile& part, const Dims& offsets, Pool& pool);

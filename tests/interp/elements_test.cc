@@ -1,6 +1,7 @@
 // The kernels for single elements, and those that are made of others, against the reference.
 #include "interp/simd/elements.h"
 
+#include "interp/simd/narrow.h"
 #include "semantics/ir/op_def.h"
 #include "tests/interp/support/outcome.h"
 #include "tests/interp/support/recipes.h"

@@ -1,10 +1,10 @@
-// Kernels made of other kernels, for the dtypes that have none of their own.
+// Maps and casts made of other kernels, for the dtypes that have none of their own.
 #include <algorithm>
-#include <bit>
 #include <span>
 
 #include "interp/simd/elements.h"
 #include "interp/simd/kernels.h"
+#include "interp/simd/narrow.h"
 #include "semantics/tensor_ref.h"
 
 namespace truetile::interp::simd {
@@ -86,10 +86,8 @@ struct Narrowing {
 
   void RedoHalfwayElements(const MapArgs& wide, std::byte* out) const {
     const auto* const results = reinterpret_cast<const uint32_t*>(wide.out);
-    // Even the narrow float with the most fraction bits has this many zeros below its half.
-    constexpr uint32_t kLowBits = (1U << (22 - Info(DType::kF16).fraction_bits)) - 1;
     for (int64_t i = 0; i < wide.columns; ++i) {
-      if ((results[i] & kLowBits) != 0 || !IsHalfway(results[i], dtype)) continue;
+      if (!IsHalfway(results[i], dtype)) continue;
       const Op bare{.def = &def};
       ElementArgs element{bare, dtype};
       for (size_t k = 0; k < def.operands.size(); ++k)
@@ -160,22 +158,7 @@ MapKernel AnyCast(const Kernels& kernels, DType from, DType to) {
 
 }  // namespace
 
-DType WideDType(DType dtype) {
-  const bool narrows_slowly = Info(dtype).bits < 8 || Info(dtype).is_power_of_two;
-  if (ByteSize(dtype) >= 4 || dtype == DType::kBool || narrows_slowly) return dtype;
-  return IsFloat(dtype) ? DType::kF32 : DType::kI32;
-}
-
-bool IsHalfway(uint32_t f32_bits, DType narrow) {
-  const FloatFormat format = Format(narrow);
-  const int field = static_cast<int>((f32_bits >> 23) & 0xFF);
-  const int dropped =
-      23 - format.fraction_bits + std::max(format.min_exponent + 127 - std::max(field, 1), 0);
-  const uint32_t significand = (f32_bits & 0x7FFFFF) | (field > 0 ? 0x800000 : 0);
-  return significand != 0 && std::countr_zero(significand) == dropped - 1;
-}
-
-void InstallComposed(Kernels& kernels) {
+void InstallComposedMaps(Kernels& kernels) {
   const Kernels parts = kernels;
   for (size_t type = 0; type < kDTypes.size(); ++type) {
     const auto dtype = static_cast<DType>(type);

@@ -123,6 +123,8 @@ void InstallPlainFunctions(Kernels& kernels) {
   kernels.map[MapOp::kMinNum][kF32] = ExtremeNumber<false>;
   kernels.scan[Combiner::kMax][kF32] = FoldPlainly<float, FloatExtreme<true>, true>;
   kernels.scan[Combiner::kMin][kF32] = FoldPlainly<float, FloatExtreme<false>, true>;
+  kernels.reduce[Combiner::kMax][DType::kF64] = FoldPlainly<double, FloatExtreme<true>, false>;
+  kernels.reduce[Combiner::kMin][DType::kF64] = FoldPlainly<double, FloatExtreme<false>, false>;
 }
 
 }  // namespace truetile::interp::simd

@@ -90,6 +90,8 @@ void InstallOrdered(Kernels& kernels, DType type) {
   kernels.map[kRemTrunc][type] = Divide<T, kRemTrunc>;
   kernels.reduce[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), false>;
   kernels.reduce[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), false>;
+  kernels.reduce[Combiner::kProduct][type] =
+      FoldPlainly<std::make_unsigned_t<T>, std::multiplies<>, false>;
   kernels.scan[Combiner::kSum][type] = FoldPlainly<std::make_unsigned_t<T>, std::plus<>, true>;
   kernels.scan[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), true>;
   kernels.scan[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), true>;

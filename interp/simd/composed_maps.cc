@@ -5,6 +5,7 @@
 #include "interp/simd/elements.h"
 #include "interp/simd/kernels.h"
 #include "interp/simd/narrow.h"
+#include "semantics/numbers/arithmetic.h"
 #include "semantics/tensor_ref.h"
 
 namespace truetile::interp::simd {
@@ -145,14 +146,52 @@ MapKernel AnyMap(const Kernels& kernels, MapOp op, DType dtype) {
   return Widening<Narrowing>{kernels.cast[dtype][wide], {}, arity, dtype, to, finish};
 }
 
+// The encodings of `from` whose values lie between the least and the greatest of `to`.
+class SafeRange {
+ public:
+  SafeRange(DType from, DType to) : size_(ByteSize(from)) {
+    const auto limit = [&](Bits bits) {
+      return Round(Decode(to, bits), from, Rounding::kTowardZero, Overflow::kSaturate);
+    };
+    most_ = limit(Highest(to));
+    const Bits least = limit(Lowest(to));
+    if ((least & SignBit(from)) == 0 || !(IsFloat(from) || IsSigned(from))) return;
+    first_negative_ = IsFloat(from) ? SignBit(from) : least;
+    more_negatives_ = (IsFloat(from) ? least : AllOnes(from)) - first_negative_;
+  }
+
+  bool HoldsAll(const MapArgs& args) const {
+    return WithWord(size_, [&]<class Word>(Word /*unused*/) {
+      const auto most = static_cast<Word>(most_);
+      const auto first = static_cast<Word>(first_negative_);
+      const auto more = static_cast<Word>(more_negatives_);
+      const int64_t columns = args.in[0].repeats ? 1 : args.columns;
+      Word misses = 0;
+      for (int64_t row = 0; row < args.rows; ++row) {
+        for (const Word x : std::span(args.in[0].Row<Word>(row), columns))
+          misses |= Word{x > most} & Word{static_cast<Word>(x - first) > more};
+      }
+      return misses == 0;
+    });
+  }
+
+ private:
+  int64_t size_;
+  Bits most_;
+  Bits first_negative_ = 0;
+  Bits more_negatives_ = 0;
+};
+
 MapKernel AnyCast(const Kernels& kernels, DType from, DType to) {
   const MapKernel& direct = kernels.cast[from][to];
   MapKernel quick = direct ? direct : CastInTwoSteps(kernels, from, to);
   MapKernel careful = OneByOne(FindElementCast(from, to), 1, from, to);
   if (!quick) return careful;
   const bool may_fail_check = IsInteger(to) || !Info(to).has_infinity;
-  return [=, quick = std::move(quick), careful = std::move(careful)](const MapArgs& args) {
-    return (!(args.is_checked && may_fail_check) && quick(args)) || (careful && careful(args));
+  return [may_fail_check, safe = SafeRange(from, to), quick = std::move(quick),
+          careful = std::move(careful)](const MapArgs& args) {
+    const bool is_safe = !args.is_checked || !may_fail_check || safe.HoldsAll(args);
+    return (is_safe && quick(args)) || (careful && careful(args));
   };
 }
 

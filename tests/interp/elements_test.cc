@@ -9,15 +9,14 @@
 namespace truetile::test {
 namespace {
 
+using interp::simd::Answer;
 using interp::simd::MapArgs;
 using interp::simd::MapOp;
 
 // Counts the answers, each of which must be the reference's, without a fault.
 class Judge {
  public:
-  testing::AssertionResult Accepts(interp::simd::ElementKernel kernel, const MapArgs& args,
-                                   ElementArgs element) {
-    const interp::simd::Answer answer = kernel(element.in[0], element.in[1], args);
+  testing::AssertionResult Accepts(const Answer& answer, ElementArgs element) {
     ++asked_;
     if (answer.needs_reference) return testing::AssertionSuccess();
     ++answered_;
@@ -56,7 +55,8 @@ TEST(Elements, ArithmeticEqualsTheReference) {
         const Op op{.def = &FindOp(interp::simd::kMapOpNames[which]), .attributes = {predicate}};
         const MapArgs args{.predicate = static_cast<Predicate>(predicate)};
         for (const Bits a : values) {
-          for (const Bits b : values) ASSERT_TRUE(judge.Accepts(kernel, args, {op, dtype, {a, b}}));
+          for (const Bits b : values)
+            ASSERT_TRUE(judge.Accepts(kernel(a, b, args), {op, dtype, {a, b}}));
         }
       }
     }
@@ -64,27 +64,48 @@ TEST(Elements, ArithmeticEqualsTheReference) {
   EXPECT_TRUE(judge.HasHeardMost());
 }
 
+// Calls `visit(op, args, value)` in each mode, for the values on which a cast may go wrong.
+template <class Visit>
+void ForEachHardCast(Random& random, DType from, DType to, Visit visit) {
+  std::vector<Bits> values = conformance::CastBoundaries(random, from, to);
+  std::ranges::copy(HardValues(random, from), std::back_inserter(values));
+  for (int64_t options = 0; options < 24; ++options) {
+    const int64_t mode = options / 4;
+    const int64_t overflow = options / 2 % 2;
+    const int64_t checked = options % 2;
+    const Op op{.def = &FindOp("cast"),
+                .attributes = {static_cast<int64_t>(to), mode, overflow, checked}};
+    const MapArgs args{.rounding = static_cast<Rounding>(mode),
+                       .overflow = static_cast<Overflow>(overflow),
+                       .is_checked = checked != 0};
+    SCOPED_TRACE(StrCat("to ", to, " with options ", options));
+    for (const Bits value : values) {
+      if (!testing::Test::HasFailure()) visit(op, args, value);
+    }
+  }
+}
+
+// A tile's kernel is given one element at a time, since it declines all for the sake of one.
 TEST(Elements, CastsEqualTheReferenceInEveryMode) {
+  const interp::simd::Kernels* const kernels = interp::simd::FindKernels("best");
   Random random(2);
   Judge judge;
   for (const DType from : AllDTypes()) {
     for (const DType to : AllDTypes()) {
-      const auto kernel = interp::simd::FindElementCast(from, to);
-      if (kernel == nullptr) continue;
-      std::vector<Bits> values = conformance::CastBoundaries(random, from, to);
-      std::ranges::copy(HardValues(random, from), std::back_inserter(values));
-      for (int64_t options = 0; options < 24; ++options) {
-        const int64_t mode = options / 4;
-        const int64_t overflow = options / 2 % 2;
-        const int64_t checked = options % 2;
-        const Op op{.def = &FindOp("cast"),
-                    .attributes = {static_cast<int64_t>(to), mode, overflow, checked}};
-        const MapArgs args{.rounding = static_cast<Rounding>(mode),
-                           .overflow = static_cast<Overflow>(overflow),
-                           .is_checked = checked != 0};
-        for (const Bits a : values)
-          ASSERT_TRUE(judge.Accepts(kernel, args, {op, from, {a}})) << to << ' ' << options;
-      }
+      const auto of_element = interp::simd::FindElementCast(from, to);
+      ForEachHardCast(random, from, to, [&](const Op& op, MapArgs args, Bits value) {
+        const ElementArgs element{op, from, {value}};
+        if (of_element != nullptr) {
+          EXPECT_TRUE(judge.Accepts(of_element(value, 0, args), element));
+        }
+        if (kernels == nullptr || !kernels->cast[from][to]) return;
+        Answer answer;
+        args.in[0].data = reinterpret_cast<const std::byte*>(&value);
+        args.out = reinterpret_cast<std::byte*>(&answer.bits);
+        args.rows = args.columns = 1;
+        answer.needs_reference = !kernels->cast[from][to](args);
+        EXPECT_TRUE(judge.Accepts(answer, element));
+      });
     }
   }
   EXPECT_TRUE(judge.HasHeardMost());

@@ -3,6 +3,7 @@
 
 #include "interp/compute/compute.h"
 #include "interp/simd/narrow.h"
+#include "interp/simd/pieces.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/sheets.h"
 
@@ -35,14 +36,18 @@ bool MapSheets(const MapKernel& kernel, MapArgs args, const TensorRef& out,
   }
   bool done = true;
   ForEachSheet(tensors, [&](const Sheet<N + 1>& sheet) {
-    for (size_t i = 0; i < N; ++i) {
-      const Cells& cells = sheet.of[i + 1];
-      args.in[i] = {cells.data, cells.row_stride, cells.column_stride == 0};
-    }
-    args.out = sheet.of[0].data;
-    args.rows = sheet.rows;
-    args.columns = sheet.columns;
-    done = done && kernel(args);
+    const auto map = [&](const simd::Piece& piece) {
+      call.monitor.Advance(args.rows * args.columns);  // the piece before, if any
+      for (size_t i = 0; i < N; ++i) {
+        const Cells& cells = sheet.of[i + 1];
+        args.in[i] = {cells.At(piece.top, piece.left), cells.row_stride, cells.column_stride == 0};
+      }
+      args.out = sheet.of[0].At(piece.top, piece.left);
+      args.rows = piece.rows;
+      args.columns = piece.columns;
+      return kernel(args);
+    };
+    done = done && simd::AllPieces(sheet.rows, sheet.columns, simd::kMostMappedAtOnce, map);
   });
   return done;
 }

@@ -87,7 +87,7 @@ Handler ForPlainTiles(const Instr& instr) {
   if (std::ranges::any_of(instr.operands, is_scalar)) return nullptr;
   if (compute == compute::Reshape) return ReshapeDense;
   if (compute == compute::Bitcast) return Bitcast;
-  if (!instr.is_map()) return nullptr;
+  if (!instr.is_map() || instr.one_row.columns > simd::kMostMappedAtOnce) return nullptr;
   constexpr std::array<Handler, 3> kByArity{MapOneRow<1>, MapOneRow<2>, MapOneRow<3>};
   return kByArity[instr.operands.size() - 1];
 }

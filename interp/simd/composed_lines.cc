@@ -1,4 +1,5 @@
-// Reductions and scans of the narrow dtypes, through the kernels of the wide ones.
+// Reductions and scans of the narrow dtypes, through the kernels of the wide ones. The casts
+// between a dtype and its wide one never decline in their default modes.
 #include <algorithm>
 
 #include "interp/simd/kernels.h"

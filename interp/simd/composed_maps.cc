@@ -5,6 +5,7 @@
 #include "interp/simd/elements.h"
 #include "interp/simd/kernels.h"
 #include "interp/simd/narrow.h"
+#include "interp/simd/pieces.h"
 #include "semantics/numbers/arithmetic.h"
 #include "semantics/tensor_ref.h"
 
@@ -28,33 +29,27 @@ struct Widening {
   Finish finish;
 
   bool operator()(const MapArgs& args) const {
-    // A chunk is some whole rows, or a part of one.
-    const int64_t height = args.rows == 1 ? 1 : std::max<int64_t>(kChunkElements / args.columns, 1);
-    for (int64_t row = 0; row < args.rows; row += height) {
-      for (int64_t column = 0; column < args.columns; column += kChunkElements) {
-        if (!RunChunk(args, row, std::min(height, args.rows - row), column)) return false;
-      }
-    }
-    return true;
+    return AllPieces(args.rows, args.columns, kChunkElements,
+                     [&](const Piece& piece) { return RunChunk(args, piece); });
   }
 
-  bool RunChunk(const MapArgs& args, int64_t row, int64_t rows, int64_t column) const {
+  bool RunChunk(const MapArgs& args, const Piece& piece) const {
     std::array<Chunk, 3> chunks;
     MapArgs part = attributes;
-    part.rows = rows;
-    part.columns = std::min(kChunkElements, args.columns - column);
+    part.rows = piece.rows;
+    part.columns = piece.columns;
     MapArgs wide = args;
     for (size_t i = 0; i < arity; ++i) {
       const Rows& in = args.in[i];
-      part.in[0] = {in.Row<std::byte>(row) + (in.repeats ? 0 : column * ByteSize(from)), in.stride,
-                    in.repeats};
+      part.in[0] = {in.Row<std::byte>(piece.top) + (in.repeats ? 0 : piece.left * ByteSize(from)),
+                    in.stride, in.repeats};
       part.out = chunks[i].bytes();
       if (!widen(part)) return false;
       wide.in[i] = {part.out};
     }
-    wide.out += ((row * args.columns) + column) * ByteSize(to);
+    wide.out += ((piece.top * args.columns) + piece.left) * ByteSize(to);
     wide.rows = 1;
-    wide.columns = rows * part.columns;
+    wide.columns = piece.rows * piece.columns;
     return finish(wide);
   }
 };

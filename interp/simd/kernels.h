@@ -107,7 +107,10 @@ inline constexpr Table<MapOp, kMapOps, std::string_view> kMapOpNames{
 // That cannot happen to the other ops, since f32 has over twice the precision of those formats.
 constexpr bool MayRoundTwice(MapOp op) { return op >= MapOp::kFma && op <= MapOp::kLog10; }
 
-// The output is dense, and overlaps no input.
+// An element can take microseconds, and a run cannot be interrupted within a kernel's call.
+inline constexpr int64_t kMostMappedAtOnce = 1 << 16;
+
+// The output is dense, and overlaps no input. `columns` > 0.
 struct MapArgs {
   std::array<Rows, 3> in;
   std::byte* out = nullptr;

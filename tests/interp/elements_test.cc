@@ -1,6 +1,7 @@
 // The kernels for single elements, and those that are made of others, against the reference.
 #include "interp/simd/elements.h"
 
+#include "interp/compute/compute.h"
 #include "interp/simd/narrow.h"
 #include "semantics/ir/op_def.h"
 #include "tests/interp/support/outcome.h"
@@ -10,6 +11,7 @@ namespace truetile::test {
 namespace {
 
 using interp::simd::Answer;
+using interp::simd::kMostMappedAtOnce;
 using interp::simd::MapArgs;
 using interp::simd::MapOp;
 
@@ -26,7 +28,8 @@ class Judge {
            << element.op.def->name << " of " << element.type << ' ' << element.in[0] << " and "
            << element.in[1] << " gives " << answer.bits << " for " << expected;
   }
-  bool HasHeardMost() const { return answered_ > asked_ * 3 / 4; }
+  // A kernel that always declined would never be wrong. Hard values make some decline often.
+  bool HasHeardEnough() const { return answered_ >= asked_ / 10; }
 
  private:
   int64_t asked_ = 0;
@@ -44,13 +47,13 @@ std::vector<Bits> HardValues(Random& random, DType dtype) {
 
 TEST(Elements, ArithmeticEqualsTheReference) {
   Random random(1);
-  Judge judge;
   for (const DType dtype : AllDTypes()) {
     const std::vector<Bits> values = HardValues(random, dtype);
     for (size_t i = 0; i < interp::simd::kMapOps; ++i) {
       const auto which = static_cast<MapOp>(i);
       const auto kernel = interp::simd::FindElementMap(which, dtype);
       if (kernel == nullptr) continue;
+      Judge judge;
       for (int64_t predicate = 0; predicate < (which == MapOp::kCompare ? 6 : 1); ++predicate) {
         const Op op{.def = &FindOp(interp::simd::kMapOpNames[which]), .attributes = {predicate}};
         const MapArgs args{.predicate = static_cast<Predicate>(predicate)};
@@ -59,9 +62,9 @@ TEST(Elements, ArithmeticEqualsTheReference) {
             ASSERT_TRUE(judge.Accepts(kernel(a, b, args), {op, dtype, {a, b}}));
         }
       }
+      EXPECT_TRUE(judge.HasHeardEnough()) << interp::simd::kMapOpNames[which] << ' ' << dtype;
     }
   }
-  EXPECT_TRUE(judge.HasHeardMost());
 }
 
 // Calls `visit(op, args, value)` in each mode, for the values on which a cast may go wrong.
@@ -89,14 +92,15 @@ void ForEachHardCast(Random& random, DType from, DType to, Visit visit) {
 TEST(Elements, CastsEqualTheReferenceInEveryMode) {
   const interp::simd::Kernels* const kernels = interp::simd::FindKernels("best");
   Random random(2);
-  Judge judge;
   for (const DType from : AllDTypes()) {
     for (const DType to : AllDTypes()) {
       const auto of_element = interp::simd::FindElementCast(from, to);
+      Judge elements;
+      Judge tiles;
       ForEachHardCast(random, from, to, [&](const Op& op, MapArgs args, Bits value) {
         const ElementArgs element{op, from, {value}};
         if (of_element != nullptr) {
-          EXPECT_TRUE(judge.Accepts(of_element(value, 0, args), element));
+          EXPECT_TRUE(elements.Accepts(of_element(value, 0, args), element));
         }
         if (kernels == nullptr || !kernels->cast[from][to]) return;
         Answer answer;
@@ -104,11 +108,11 @@ TEST(Elements, CastsEqualTheReferenceInEveryMode) {
         args.out = reinterpret_cast<std::byte*>(&answer.bits);
         args.rows = args.columns = 1;
         answer.needs_reference = !kernels->cast[from][to](args);
-        EXPECT_TRUE(judge.Accepts(answer, element));
+        EXPECT_TRUE(tiles.Accepts(answer, element));
       });
+      EXPECT_TRUE(elements.HasHeardEnough() && tiles.HasHeardEnough()) << from << " to " << to;
     }
   }
-  EXPECT_TRUE(judge.HasHeardMost());
 }
 
 // The op, with random attributes, on the operands that `load(k)` gives.
@@ -124,7 +128,9 @@ std::pair<std::string, DType> ApplyAnyhow(Draft& draft, Random& random, const Op
     result = DType::kBool;
   } else if (def.name == "cast") {
     result = random.Pick(AllDTypes());
-    text += StrCat(" to=", result, " round=", random.Pick({"even", "away", "down", "odd"}),
+    text += StrCat(" to=", result,
+                   " round=", random.Pick({"even", "away", "zero", "down", "up", "odd"}),
+                   " overflow=", random.Pick({"natural", "saturate"}),
                    " checked=", random.OneIn(4) ? "true" : "false");
   }
   return {draft.Let(text), result};
@@ -169,6 +175,25 @@ TEST(Elements, OpsOnScalarsHaveTheBitsAndTheFindingsOfTheReference) {
   });
 }
 
+// Each operand has rows with gaps between them, or repeats a row or a column.
+testing::AssertionResult AnyLayoutGivesTheReference(Random& random, const OpDef& def, DType dtype,
+                                                    const Dims& shape) {
+  Draft draft;
+  const auto [result, to] = ApplyAnyhow(draft, random, def, dtype, [&](int64_t k) {
+    const Dims part = random.OneIn(2) ? shape : shape.With(random.Below(2), 1);
+    const Dims whole = part.With(1, part[1] + random.Below(2));
+    const auto small = [&](const Dims& /*at*/) { return random.Between(1, 7); };
+    const Array values = k == 1 && IsInteger(dtype) ? Array::Of(dtype, whole, small)
+                                                    : OrdinaryArray(random, dtype, whole);
+    const std::string tile =
+        draft.Let("load ", draft.Parameter("in", values), ", [0, 0], ", part, " shape=", part);
+    return draft.Let("broadcast ", tile, " shape=", shape);
+  });
+  draft.Line("store ", draft.Parameter("inout", Array(to, shape)), ", ", result, ", [0, 0], ",
+             shape);
+  return EveryTargetGives(draft, RunReference(draft));
+}
+
 // Narrow dtypes are widened 1,024 elements at a time: several short rows, or a part of a long one.
 TEST(Elements, NarrowTilesOfManyChunksEqualTheReference) {
   Random random(4);
@@ -177,22 +202,41 @@ TEST(Elements, NarrowTilesOfManyChunksEqualTheReference) {
                          def.name != "cast" && def.operands.size() != 2;
     if (interp::simd::WideDType(dtype) == dtype || is_slow) return;
     const Dims shape = random.Pick({Dims{1, 2049}, Dims{2, 1025}, Dims{3, 512}, Dims{130, 9}});
-    Draft draft;
-    const auto [result, to] = ApplyAnyhow(draft, random, def, dtype, [&](int64_t k) {
-      // It has rows with gaps between them, or repeats a row or a column.
-      const Dims part = random.OneIn(2) ? shape : shape.With(random.Below(2), 1);
-      const Dims whole = part.With(1, part[1] + random.Below(2));
-      const auto small = [&](const Dims& /*at*/) { return random.Between(1, 7); };
-      const Array values = k == 1 && IsInteger(dtype) ? Array::Of(dtype, whole, small)
-                                                      : OrdinaryArray(random, dtype, whole);
-      const std::string tile =
-          draft.Let("load ", draft.Parameter("in", values), ", [0, 0], ", part, " shape=", part);
-      return draft.Let("broadcast ", tile, " shape=", shape);
-    });
-    draft.Line("store ", draft.Parameter("inout", Array(to, shape)), ", ", result, ", [0, 0], ",
-               shape);
-    EXPECT_TRUE(EveryTargetGives(draft, RunReference(draft)));
+    EXPECT_TRUE(AnyLayoutGivesTheReference(random, def, dtype, shape));
   });
+}
+
+TEST(Elements, TilesOfManyPiecesEqualTheReference) {
+  Random random(5);
+  for (const Dims& shape : {Dims{2, kMostMappedAtOnce + 1}, Dims{7, kMostMappedAtOnce / 3}}) {
+    for (const char* const op : {"sub", "compare", "cast"}) {
+      for (const DType dtype : {DType::kBF16, DType::kI64})
+        EXPECT_TRUE(AnyLayoutGivesTheReference(random, FindOp(op), dtype, shape));
+    }
+  }
+}
+
+TEST(Elements, TheMonitorHearsOfEachPieceOfALargeTile) {
+  struct : Monitor {
+    void Advance(int64_t work) override { unheard = std::max<int64_t>(unheard - work, 0); }
+    void Report(const Fault& /*fault*/, const Dims* /*at*/) override {}
+    int64_t unheard = 0;
+  } monitor;
+  int64_t mapped = 0;
+  interp::simd::Kernels kernels;
+  kernels.map[MapOp::kNeg][DType::kU8] = [&](const MapArgs& args) {
+    mapped += args.rows * args.columns;
+    EXPECT_LE(monitor.unheard += args.rows * args.columns, kMostMappedAtOnce);
+    return true;
+  };
+  interp::Pool pool;
+  const Op op{.def = &FindOp("neg")};
+  const Dims shape{5, kMostMappedAtOnce};
+  const interp::Plane x = interp::Plane::New(DType::kU8, shape, pool);
+  interp::Plane y;
+  interp::TileCall call{op, pool, monitor, &kernels, shape, {x.dtype}, {&y}, {&x}, 1};
+  interp::Compute(interp::FindShortcut(op), call);
+  EXPECT_EQ(mapped, shape.Count());
 }
 
 }  // namespace

@@ -16,8 +16,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
+#if HWY_TARGET == HWY_AVX2
 // For each mask of 8 lanes, the lanes that it lacks. Highway 1.0 has Compress, but GCC copies its
 // table at each call.
 inline constexpr auto kUnmaskedLanes = [] {
@@ -30,11 +31,51 @@ inline constexpr auto kUnmaskedLanes = [] {
   return table;
 }();
 
+// Stores the words that are not zero, and their tags. Gives their number, and may write more.
+HWY_INLINE int64_t StoreNonzero(hn::Vec<I32> word, hn::Vec<I32> tag, int32_t* words,
+                                int32_t* tags) {
+  const I32 d;
+  const unsigned empty =
+      _mm256_movemask_ps(hn::BitCast(F32(), hn::VecFromMask(d, hn::Eq(word, hn::Zero(d)))).raw);
+  const auto order = hn::IndicesFromVec(d, LoadInteger(kUnmaskedLanes[empty].data()));
+  hn::StoreU(hn::TableLookupLanes(word, order), d, words);
+  hn::StoreU(hn::TableLookupLanes(tag, order), d, tags);
+  return kLanes<int32_t> - std::popcount(empty);
+}
+
+// The signs of 32 halves of lanes. InOrder arranges a vector of these at once.
+HWY_INLINE int32_t SignsOfHalves(const VectorArray<hn::Vec<I32>, 2>& lanes) {
+  return _mm256_movemask_epi8(_mm256_packs_epi16(lanes[0].raw, lanes[1].raw));
+}
+
+HWY_INLINE hn::Vec<I32> InOrder(hn::Vec<I32> signs) {
+  alignas(16) static constexpr std::array<int32_t, 4> kMiddleBytesSwapped{0x03010200, 0x07050604,
+                                                                          0x0B090A08, 0x0F0D0E0C};
+  return hn::TableLookupBytes(signs, hn::LoadDup128(I32(), kMiddleBytesSwapped.data()));
+}
+#else
+HWY_INLINE int64_t StoreNonzero(hn::Vec<I32> word, hn::Vec<I32> tag, int32_t* words,
+                                int32_t* tags) {
+  const I32 d;
+  const auto nonzero = hn::Ne(word, hn::Zero(d));
+  hn::StoreU(hn::Compress(word, nonzero), d, words);
+  hn::StoreU(hn::Compress(tag, nonzero), d, tags);
+  return static_cast<int64_t>(hn::CountTrue(d, nonzero));
+}
+
+HWY_INLINE int32_t SignsOfHalves(const VectorArray<hn::Vec<I32>, 1>& lanes) {
+  return static_cast<int32_t>(_mm512_movepi16_mask(lanes[0].raw));
+}
+
+HWY_INLINE hn::Vec<I32> InOrder(hn::Vec<I32> signs) { return signs; }
+#endif
+
 // Rows of x, or columns of y, side by side.
 class FixedPanel {
  public:
   static constexpr int64_t kLines = 16;
-  static constexpr int64_t kHalf = kLines / 2;  // a vector
+  static constexpr int64_t kWidth = kLanes<int32_t>;  // the lines of a vector
+  static constexpr int64_t kVectors = kLines / kWidth;
   // The products of this many steps of two lines add up to less than 2^31, in units.
   static constexpr int64_t kSegment = 32;
 
@@ -52,7 +93,7 @@ class FixedPanel {
       : steps_(steps),
         floats_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
         integers_(pool.Allocate((steps + 1) * int64_t{sizeof(Step)})),
-        leftovers_(pool.Allocate((MostLeftovers() + kHalf) * 4)) {}
+        leftovers_(pool.Allocate((MostLeftovers() + kWidth) * 4)) {}
 
   std::span<Step> floats() const { return {floats_.data<Step>(), static_cast<size_t>(steps_)}; }
   const Step* integers() const { return integers_.data<Step>(); }
@@ -69,10 +110,10 @@ class FixedPanel {
   // whose squares f32 may not hold.
   HWY_INLINE bool Split(Pool& pool) {
     if (!Measure()) return false;
-    const Storage scratch = pool.Allocate(2 * (steps_ + kHalf) * 4);
+    const Storage scratch = pool.Allocate(2 * (steps_ + kWidth) * 4);
     auto* const misfits = scratch.data<int32_t>();
     Convert(misfits);
-    return ListLeftovers(misfits, misfits + steps_ + kHalf);
+    return ListLeftovers(misfits, misfits + steps_ + kWidth);
   }
 
  private:
@@ -110,27 +151,29 @@ class FixedPanel {
   HWY_NOINLINE bool Measure() {
     const F32 d;
     const hn::ScalableTag<uint16_t> halves;
-    VectorArray<Floats, 2> greatest;  // of what must be below 2^30
-    VectorArray<Floats, 2> total;
+    VectorArray<Floats, kVectors> greatest;  // of what must be below 2^30
+    VectorArray<Floats, kVectors> total;
     // Twice the least magnitude, less one. Zero wraps to the top, and so is ignored.
-    VectorArray<hn::Vec<decltype(halves)>, 2> finest;
-    greatest[0] = greatest[1] = total[0] = total[1] = hn::Zero(d);
-    finest[0] = finest[1] = hn::Set(halves, UINT16_MAX);
+    VectorArray<hn::Vec<decltype(halves)>, kVectors> finest;
+    for (int v = 0; v < kVectors; ++v) {
+      greatest[v] = total[v] = hn::Zero(d);
+      finest[v] = hn::Set(halves, UINT16_MAX);
+    }
     const auto squares_of = [&](std::span<const Step, kSegment / 2> steps) HWY_ATTR {
-      VectorArray<Floats, 2> earlier;
-      VectorArray<Floats, 2> later;
-      earlier[0] = earlier[1] = later[0] = later[1] = hn::Zero(d);
+      VectorArray<Floats, kVectors> earlier;
+      VectorArray<Floats, kVectors> later;
+      for (int v = 0; v < kVectors; ++v) earlier[v] = later[v] = hn::Zero(d);
 #pragma GCC unroll 2
       for (const Step& step : steps) {
-        for (int v = 0; v < 2; ++v) {
-          const Ints pairs = hn::Load(I32(), &step[v * kHalf]);
+        for (int v = 0; v < kVectors; ++v) {
+          const Ints pairs = hn::Load(I32(), &step[v * kWidth]);
           earlier[v] = hn::MulAdd(Earlier(pairs), Earlier(pairs), earlier[v]);
           later[v] = hn::MulAdd(Later(pairs), Later(pairs), later[v]);
           const auto bits = hn::BitCast(halves, pairs);
           finest[v] = hn::Min(finest[v], hn::Sub(hn::Add(bits, bits), hn::Set(halves, 1)));
         }
       }
-      for (int v = 0; v < 2; ++v) {
+      for (int v = 0; v < kVectors; ++v) {
         greatest[v] = hn::Max(greatest[v], hn::Max(earlier[v], later[v]));
         earlier[v] = hn::Add(earlier[v], later[v]);
       }
@@ -139,7 +182,7 @@ class FixedPanel {
     for (auto rest = floats(); !rest.empty(); rest = rest.subspan(kSegment)) {
       const auto first = squares_of(rest.first<kSegment / 2>());
       const auto second = squares_of(rest.subspan<kSegment / 2, kSegment / 2>());
-      for (int v = 0; v < 2; ++v) {
+      for (int v = 0; v < kVectors; ++v) {
         const Floats squares = hn::Add(first[v], second[v]);
         greatest[v] = hn::Max(greatest[v], hn::Mul(squares, hn::Set(d, 0.5F)));
         total[v] = hn::Add(total[v], squares);
@@ -147,14 +190,14 @@ class FixedPanel {
     }
     std::array<float, kLines> size;
     std::array<uint16_t, 2 * kLines> least;
-    for (int v = 0; v < 2; ++v) {
+    for (int v = 0; v < kVectors; ++v) {
       constexpr float kRoomForRounding = 1 + 0x1p-10F;
       const Floats length = hn::Mul(hn::Sqrt(greatest[v]), hn::Set(d, kRoomForRounding));
       const Floats power_below = hn::And(length, hn::BitCast(d, hn::Set(I32(), 0x7F800000)));
       const Floats unit = hn::Mul(power_below, hn::Set(d, 0x1p-14F));
-      hn::StoreU(hn::Max(unit, hn::Set(d, kSmallest)), d, &float_unit_[v * kHalf]);
-      hn::StoreU(hn::Sqrt(total[v]), d, &size[v * kHalf]);
-      hn::StoreU(finest[v], halves, &least[v * kLines]);
+      hn::StoreU(hn::Max(unit, hn::Set(d, kSmallest)), d, &float_unit_[v * kWidth]);
+      hn::StoreU(hn::Sqrt(total[v]), d, &size[v * kWidth]);
+      hn::StoreU(finest[v], halves, &least[2 * v * kWidth]);
     }
     bool suits = true;
     for (int64_t line = 0; line < kLines; ++line) {
@@ -166,31 +209,31 @@ class FixedPanel {
     return suits;
   }
 
-  // Gives each step a word with a bit for each leftover. Its two middle bytes are swapped.
+  // Gives each step a word with a bit for each leftover, from SignsOfHalves.
   HWY_NOINLINE void Convert(int32_t* HWY_RESTRICT misfits) const {
     const F32 d;
     const hn::ScalableTag<int16_t> halves;
     // Adding this rounds to a whole number of units, and leaves it in the low bits.
-    VectorArray<Floats, 2> shifter;
-    for (int v = 0; v < 2; ++v)
-      shifter[v] = hn::Mul(hn::LoadU(d, &float_unit_[v * kHalf]), hn::Set(d, 0x1.8p23F));
+    VectorArray<Floats, kVectors> shifter;
+    for (int v = 0; v < kVectors; ++v)
+      shifter[v] = hn::Mul(hn::LoadU(d, &float_unit_[v * kWidth]), hn::Set(d, 0x1.8p23F));
     Step* to = integers_.data<Step>();
     for (const Step& step : floats()) {
-      const auto convert = [&](int v) HWY_ATTR {
+      VectorArray<Ints, kVectors> left_over;
+#pragma GCC unroll 2
+      for (int v = 0; v < kVectors; ++v) {
         const auto misfit = [&](Floats x) HWY_ATTR {
           const auto differs = hn::Ne(hn::Sub(hn::Add(x, shifter[v]), shifter[v]), x);
           return hn::BitCast(halves, hn::VecFromMask(d, differs));
         };
-        const Ints pairs = hn::Load(I32(), &step[v * kHalf]);
+        const Ints pairs = hn::Load(I32(), &step[v * kWidth]);
         const Floats earlier = Earlier(pairs);
         const Floats later = Later(pairs);
-        const Ints left_over = hn::BitCast(I32(), hn::OddEven(misfit(later), misfit(earlier)));
+        left_over[v] = hn::BitCast(I32(), hn::OddEven(misfit(later), misfit(earlier)));
         const Ints whole = Pair(hn::Add(earlier, shifter[v]), hn::Add(later, shifter[v]));
-        hn::Store(hn::AndNot(left_over, whole), I32(), &(*to)[v * kHalf]);
-        return left_over.raw;
-      };
-      const auto first = convert(0);
-      *misfits++ = _mm256_movemask_epi8(_mm256_packs_epi16(first, convert(1)));
+        hn::Store(hn::AndNot(left_over[v], whole), I32(), &(*to)[v * kWidth]);
+      }
+      *misfits++ = SignsOfHalves(left_over);
       ++to;
     }
   }
@@ -201,21 +244,12 @@ class FixedPanel {
     const I32 d;
     int64_t kept = 0;
     const auto keep = [&](Ints word, Ints start) HWY_ATTR {
-      const unsigned empty =
-          _mm256_movemask_ps(hn::BitCast(F32(), hn::VecFromMask(d, hn::Eq(word, hn::Zero(d)))).raw);
-      const auto order = hn::IndicesFromVec(d, LoadInteger(kUnmaskedLanes[empty].data()));
-      hn::StoreU(hn::TableLookupLanes(word, order), d, words + kept);
-      hn::StoreU(hn::TableLookupLanes(start, order), d, starts + kept);
-      kept += kHalf - std::popcount(empty);
+      kept += StoreNonzero(word, start, words + kept, starts + kept);
     };
-    alignas(16) static constexpr std::array<int32_t, 4> kMiddleBytesSwapped{0x03010200, 0x07050604,
-                                                                            0x0B090A08, 0x0F0D0E0C};
     Ints firsts = hn::Mul(hn::Iota(d, 0), hn::Set(d, 2 * kLines));
-    for (int64_t step = 0, steps = steps_; step < steps; step += kHalf) {
-      keep(hn::TableLookupBytes(hn::Load(d, words + step),
-                                hn::LoadDup128(d, kMiddleBytesSwapped.data())),
-           firsts);
-      firsts = hn::Add(firsts, hn::Set(d, kHalf * 2 * kLines));
+    for (int64_t step = 0, steps = steps_; step < steps; step += kWidth) {
+      keep(InOrder(hn::Load(d, words + step)), firsts);
+      firsts = hn::Add(firsts, hn::Set(d, kWidth * 2 * kLines));
     }
     for (count_ = 0; kept > 0;) {
       const int64_t count = std::exchange(kept, 0);
@@ -223,7 +257,7 @@ class FixedPanel {
       count_ += count;
       if (std::cmp_greater(count_, MostLeftovers())) return false;
       hn::StoreU(hn::Zero(d), d, words + count);
-      for (int64_t i = 0; i < count; i += kHalf) {
+      for (int64_t i = 0; i < count; i += kWidth) {
         const Ints word = hn::LoadU(d, words + i);
         const Ints start = hn::LoadU(d, starts + i);
         const Ints lowest = hn::And(word, hn::Neg(word));

@@ -1,5 +1,5 @@
 // Exact matmul of bf16 in fixed point. A vector has four times as many 16-bit integers as doubles,
-// so only the leftovers of the panels are multiplied in f64. It is laid out for AVX2.
+// so only the leftovers of the panels are multiplied in f64. It is laid out for AVX2 and AVX-512.
 
 #include <vector>
 
@@ -16,13 +16,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
 namespace {
-#if HWY_TARGET != HWY_AVX2
+#if HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3
 void Install(Kernels& /*kernels*/) {}
 #else
 
 constexpr int64_t kLines = FixedPanel::kLines;
 constexpr int64_t kSegment = FixedPanel::kSegment;
-constexpr int64_t kHalf = FixedPanel::kHalf;
+constexpr int64_t kWidth = FixedPanel::kWidth;
+constexpr int64_t kVectors = FixedPanel::kVectors;
+constexpr int64_t kHalf = kLines / 2;
 constexpr int64_t kBytesOfY = 256 << 10;  // converted at a time: a part of the second-level cache
 using Step = FixedPanel::Step;
 using HalfI32 = hn::Half<I32>;
@@ -32,15 +34,16 @@ struct alignas(kLineBytes) Square : std::array<std::array<T, kLines>, kLines> {}
 
 // Transposes 8 steps of 8 rows.
 HWY_INLINE void ReadSquare(const Rows x, int64_t top, int64_t first, Step* steps) {
-  const I32 d;
-  VectorArray<hn::Vec<I32>, kHalf> mixed;
+  const hn::FixedTag<int32_t, kHalf> d;
+  using Eight = hn::Vec<decltype(d)>;
+  VectorArray<Eight, kHalf> mixed;
   for (int64_t i = 0; i < 4; ++i) {
     const auto upper = hn::LoadU(d, x.Row<int32_t>(top + i) + first);
     const auto lower = hn::LoadU(d, x.Row<int32_t>(top + i + 4) + first);
     mixed[i] = hn::ConcatLowerLower(d, lower, upper);
     mixed[i + 4] = hn::ConcatUpperUpper(d, lower, upper);
   }
-  const auto store = [&](int64_t step, hn::Vec<I32> even, hn::Vec<I32> odd) HWY_ATTR {
+  const auto store = [&](int64_t step, Eight even, Eight odd) HWY_ATTR {
     hn::Store(hn::InterleaveLower(d, even, odd), d, &steps[first + step][top]);
     hn::Store(hn::InterleaveUpper(d, even, odd), d, &steps[first + step + 1][top]);
   };
@@ -75,7 +78,7 @@ HWY_NOINLINE void ReadColumns(const Rows y, int64_t depth, std::span<FixedPanel>
     const uint16_t* later = y.Row<uint16_t>(k + 1);
     for (const FixedPanel& panel : panels) {
       Step& step = panel.floats()[k / 2];
-      for (int64_t i = 0; i < kLines; i += kHalf, earlier += kHalf, later += kHalf) {
+      for (int64_t i = 0; i < kLines; i += kWidth, earlier += kWidth, later += kWidth) {
         hn::Store(hn::Or(LoadInteger(earlier), hn::ShiftLeft<16>(LoadInteger(later))), I32(),
                   &step[i]);
       }
@@ -91,29 +94,30 @@ HWY_NOINLINE void MultiplyIntegers(const Step* x, const Step* y, const Rows ahea
   int64_t fetched = 0;
   for (Square<int32_t>& segment : segments) {
     // As Highway's vectors, GCC would keep each sum under two types and run out of registers.
-    using Lanes [[gnu::vector_size(32)]] = uint32_t;
-    Lanes sums[Count][2] = {};
+    using Lanes [[gnu::vector_size(4 * kWidth)]] = uint32_t;
+    Lanes sums[Count][kVectors] = {};
     if (ahead.data != nullptr) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (int64_t row = Top; row < Top + Count; ++row)
         PrefetchRow(ahead, row, fetched, kSegment * 4);
       fetched += kSegment * 4;
     }
 #pragma GCC unroll 1
     for (const Step* const end = x + kSegment; x < end; ++x, ++y) {
-      const auto left = hn::Load(d, y->data());
-      const auto right = hn::Load(d, y->data() + kHalf);
-#pragma GCC unroll 8
+      VectorArray<hn::Vec<I32>, kVectors> columns;
+      for (int v = 0; v < kVectors; ++v) columns[v] = hn::Load(d, &(*y)[v * kWidth]);
+#pragma GCC unroll 16
       for (int64_t row = 0; row < Count; ++row) {
         const auto factor = hn::Set(d, (*x)[Top + row]);
-        sums[row][0] += reinterpret_cast<Lanes>(AddProducts(factor, left, hn::Zero(d)).raw);
-        sums[row][1] += reinterpret_cast<Lanes>(AddProducts(factor, right, hn::Zero(d)).raw);
+#pragma GCC unroll 2
+        for (int v = 0; v < kVectors; ++v)
+          sums[row][v] += reinterpret_cast<Lanes>(AddProducts(factor, columns[v], hn::Zero(d)).raw);
       }
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int64_t row = 0; row < Count; ++row) {
-      for (int v = 0; v < 2; ++v)
-        *reinterpret_cast<Lanes*>(&segment[Top + row][v * kHalf]) = sums[row][v];
+      for (int v = 0; v < kVectors; ++v)
+        *reinterpret_cast<Lanes*>(&segment[Top + row][v * kWidth]) = sums[row][v];
     }
   }
 }
@@ -149,12 +153,12 @@ HWY_INLINE void SumSegments(std::span<const Square<int32_t> > segments, const Fi
   const I32 d;
   const F64 df;
   for (int64_t row = 0; row < kLines; ++row) {
-    VectorArray<hn::Vec<I32>, 2> wrapped;
-    VectorArray<hn::Vec<I32>, 2> high;
-    wrapped[0] = wrapped[1] = high[0] = high[1] = hn::Zero(d);
+    VectorArray<hn::Vec<I32>, kVectors> wrapped;
+    VectorArray<hn::Vec<I32>, kVectors> high;
+    for (int v = 0; v < kVectors; ++v) wrapped[v] = high[v] = hn::Zero(d);
     for (const Square<int32_t>& segment : segments) {
-      for (int v = 0; v < 2; ++v) {
-        const auto part = hn::Load(d, &segment[row][v * kHalf]);
+      for (int v = 0; v < kVectors; ++v) {
+        const auto part = hn::Load(d, &segment[row][v * kWidth]);
         wrapped[v] = hn::Add(wrapped[v], part);
         high[v] = hn::Add(high[v], hn::ShiftRight<16>(part));
       }
@@ -164,10 +168,10 @@ HWY_INLINE void SumSegments(std::span<const Square<int32_t> > segments, const Fi
           hn::MulAdd(hn::PromoteTo(df, highs), hn::Set(df, 0x1p16), hn::PromoteTo(df, lows));
       hn::Store(hn::Mul(sum, hn::LoadU(df, &y.unit()[column])), df, &sums[row][column]);
     };
-    for (int v = 0; v < 2; ++v) {
+    for (int v = 0; v < kVectors; ++v) {
       const auto low = hn::Sub(wrapped[v], hn::ShiftLeft<16>(high[v]));
-      store(v * kHalf, hn::LowerHalf(high[v]), hn::LowerHalf(low));
-      store((v * kHalf) + kLanes<double>, hn::UpperHalf(HalfI32(), high[v]),
+      store(v * kWidth, hn::LowerHalf(high[v]), hn::LowerHalf(low));
+      store((v * kWidth) + kLanes<double>, hn::UpperHalf(HalfI32(), high[v]),
             hn::UpperHalf(HalfI32(), low));
     }
   }
@@ -176,20 +180,21 @@ HWY_INLINE void SumSegments(std::span<const Square<int32_t> > segments, const Fi
 // Adds `by_column`, which is 2^16 times too large, and takes the sums out of x's units.
 HWY_INLINE void AddTransposed(const Square<double>& by_column, const FixedPanel& x,
                               Square<double>& sums) {
-  const F64 d;
-  const hn::Half<F64> half;
+  const hn::FixedTag<double, 4> d;
+  const hn::FixedTag<double, 2> half;
+  using Four = hn::Vec<decltype(d)>;
   for (int64_t row = 0; row < kLines; row += 2) {
-    for (int64_t column = 0; column < kLines; column += kLanes<double>) {
+    for (int64_t column = 0; column < kLines; column += 4) {
       const auto two_columns = [&](int64_t first) HWY_ATTR {
         return hn::Combine(d, hn::Load(half, &by_column[first + 2][row]),
                            hn::Load(half, &by_column[first][row]));
       };
-      const auto add = [&](int64_t at, Doubles part) HWY_ATTR {
-        const Doubles sum = hn::MulAdd(part, hn::Set(d, 0x1p-16), hn::Load(d, &sums[at][column]));
+      const auto add = [&](int64_t at, Four part) HWY_ATTR {
+        const Four sum = hn::MulAdd(part, hn::Set(d, 0x1p-16), hn::Load(d, &sums[at][column]));
         hn::Store(hn::Mul(sum, hn::Set(d, x.unit()[at])), d, &sums[at][column]);
       };
-      const Doubles even = two_columns(column);
-      const Doubles odd = two_columns(column + 1);
+      const Four even = two_columns(column);
+      const Four odd = two_columns(column + 1);
       add(row, hn::InterleaveLower(d, even, odd));
       add(row + 1, hn::InterleaveUpper(d, even, odd));
     }
@@ -210,9 +215,14 @@ HWY_NOINLINE void MultiplyPanels(const MatmulArgs& args, const FixedPanel& x, in
     for (int64_t i = 0; i < kLines; i += kLanes<double>)
       hn::Store(hn::Zero(F64()), F64(), &by_column[row][i]);
   }
-  MultiplyIntegers<0, 6>(x.integers(), y.integers(), ahead, segments);
-  MultiplyIntegers<6, 5>(x.integers(), y.integers(), ahead, segments);
-  MultiplyIntegers<11, 5>(x.integers(), y.integers(), ahead, segments);
+  // As many rows at a time as leave their sums in registers.
+  if constexpr (kVectors == 1) {
+    MultiplyIntegers<0, kLines>(x.integers(), y.integers(), ahead, segments);
+  } else {
+    MultiplyIntegers<0, 6>(x.integers(), y.integers(), ahead, segments);
+    MultiplyIntegers<6, 5>(x.integers(), y.integers(), ahead, segments);
+    MultiplyIntegers<11, 5>(x.integers(), y.integers(), ahead, segments);
+  }
   SumSegments(segments, y, sums);
   AddLeftovers<int32_t>(y, x.integers(), by_column);
   AddTransposed(by_column, x, sums);

@@ -111,7 +111,8 @@ TEST_P(FixedPoint, TakesOnlyWhatSuitsIt) {
                                       128,
                                       pool,
                                       monitor};
-  EXPECT_EQ(interp::simd::FindKernels("avx2")->fixed_point_matmul(args, false), kind.suits);
+  for (const char* const target : {"avx2", "best"})
+    EXPECT_EQ(interp::simd::FindKernels(target)->fixed_point_matmul(args, false), kind.suits);
 }
 
 testing::AssertionResult EqualsTheReference(const Array& rows, const Array& columns) {

@@ -107,6 +107,10 @@ HWY_INLINE hn::Vec<F32> LoadFloat(const Word<Type>* from) {
   }
 }
 
+// Masks make a short copy one instruction, and leave no small stores for a wide load to wait on.
+template <class T, int64_t Lanes>
+inline constexpr bool kCopiesWithMask = !HWY_MEM_OPS_MIGHT_FAULT && Lanes <= kLanes<T>;
+
 // `count` elements to read as `Lanes`: the originals if there are enough, or else a copy that is
 // padded with `padding`.
 template <class T, int64_t Lanes>
@@ -114,8 +118,16 @@ class Padded {
  public:
   HWY_INLINE const T* Of(const T* from, int64_t count, T padding = {}) {
     if (HWY_LIKELY(count >= Lanes)) return from;
-    copy_.fill(padding);
-    std::memcpy(copy_.data(), from, count * sizeof(T));
+    if constexpr (kCopiesWithMask<T, Lanes>) {
+      const hn::CappedTag<T, Lanes> d;
+      const auto mask = hn::FirstN(d, count);
+      const auto filler = hn::Set(d, padding);
+      hn::StoreU(count > 0 ? hn::IfThenElse(mask, hn::MaskedLoad(mask, d, from), filler) : filler,
+                 d, copy_.data());
+    } else {
+      copy_.fill(padding);
+      if (count > 0) std::memcpy(copy_.data(), from, count * sizeof(T));
+    }
     return copy_.data();
   }
 
@@ -123,17 +135,26 @@ class Padded {
   std::array<T, Lanes> copy_;
 };
 
+// Copies fewer than all of the lanes.
+template <class T, size_t Lanes>
+HWY_INLINE void CopyFirst(const std::array<T, Lanes>& lanes, int64_t count, T* to) {
+  if (count == 1) {
+    *to = lanes[0];
+  } else if constexpr (kCopiesWithMask<T, Lanes>) {
+    const hn::CappedTag<T, Lanes> d;
+    hn::BlendedStore(hn::LoadU(d, lanes.data()), hn::FirstN(d, count), d, to);
+  } else {
+    std::memcpy(to, lanes.data(), count * sizeof(T));
+  }
+}
+
 // Stores the first `count` lanes, or all if there are that many.
 template <class D>
 HWY_INLINE void StoreUpTo(hn::Vec<D> x, D d, hn::TFromD<D>* to, int64_t count) {
   std::array<hn::TFromD<D>, hn::MaxLanes(D())> lanes;
   if (HWY_LIKELY(count >= std::ssize(lanes))) return hn::StoreU(x, d, to);
-  if (count == 1) {
-    *to = hn::GetLane(x);
-    return;
-  }
   hn::StoreU(x, d, lanes.data());
-  std::memcpy(to, lanes.data(), count * sizeof(lanes[0]));
+  CopyFirst(lanes, count, to);
 }
 
 #endif

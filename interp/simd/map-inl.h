@@ -24,8 +24,9 @@ class Source {
  public:
   template <int64_t Lanes>
   HWY_INLINE Source(const Rows& rows, int64_t row, int64_t columns, Padded<T, Lanes>& padded)
-      // Padding with a real element cannot make a kernel decline.
-      : data_(padded.Of(rows.Row<T>(row), rows.repeats ? 0 : columns, *rows.Row<T>(row))),
+      // Padding with the first element cannot make a kernel decline, and is all of a row of one.
+      : data_(padded.Of(rows.Row<T>(row), rows.repeats || columns == 1 ? 0 : columns,
+                        *rows.Row<T>(row))),
         moves_(rows.repeats ? 0 : -1) {}
 
   HWY_INLINE const T* At(int64_t column) const { return data_ + (column & moves_); }
@@ -54,7 +55,7 @@ HWY_INLINE void MapRows(const MapArgs& args, Body& body, std::index_sequence<I..
     MapRow<Lanes>(body, std::max<int64_t>(columns - Lanes, 0),
                   columns < Lanes ? short_row.data() : out,
                   Source<In>(args.in[I], row, columns, std::get<I>(padded))...);
-    if (columns < Lanes) std::memcpy(out, short_row.data(), columns * sizeof(Out));
+    if (columns < Lanes) CopyFirst(short_row, columns, out);
   }
 }
 

@@ -43,7 +43,8 @@ HWY_INLINE int64_t StoreNonzero(hn::Vec<I32> word, hn::Vec<I32> tag, int32_t* wo
   return kLanes<int32_t> - std::popcount(empty);
 }
 
-// The signs of 32 halves of lanes. InOrder arranges a vector of these at once.
+// The signs of 32 halves of lanes, with the two middle bytes swapped. InOrder swaps them back, for
+// a vector of these at once.
 HWY_INLINE int32_t SignsOfHalves(const VectorArray<hn::Vec<I32>, 2>& lanes) {
   return _mm256_movemask_epi8(_mm256_packs_epi16(lanes[0].raw, lanes[1].raw));
 }
@@ -53,7 +54,7 @@ HWY_INLINE hn::Vec<I32> InOrder(hn::Vec<I32> signs) {
                                                                           0x0B090A08, 0x0F0D0E0C};
   return hn::TableLookupBytes(signs, hn::LoadDup128(I32(), kMiddleBytesSwapped.data()));
 }
-#else
+#else  // the same for AVX-512, which has an instruction for each
 HWY_INLINE int64_t StoreNonzero(hn::Vec<I32> word, hn::Vec<I32> tag, int32_t* words,
                                 int32_t* tags) {
   const I32 d;
@@ -122,7 +123,8 @@ class FixedPanel {
 
   static constexpr float kSmallest = 0x1p-60F;
 
-  // With more than one element in 16, a matmul in f64 is quicker.
+  // With more than one element in 16, a matmul in f64 is quicker. For many rows on AVX-512, it is
+  // from one in 24.
   int64_t MostLeftovers() const { return steps_ * 2 * kLines / 16; }
 
   static HWY_INLINE Floats Earlier(Ints pairs) {

@@ -122,6 +122,7 @@ class Padded {
       const hn::CappedTag<T, Lanes> d;
       const auto mask = hn::FirstN(d, count);
       const auto filler = hn::Set(d, padding);
+      // With nothing to copy, this need not wait for a store to `from`.
       hn::StoreU(count > 0 ? hn::IfThenElse(mask, hn::MaskedLoad(mask, d, from), filler) : filler,
                  d, copy_.data());
     } else {
@@ -135,7 +136,7 @@ class Padded {
   std::array<T, Lanes> copy_;
 };
 
-// Copies fewer than all of the lanes.
+// `count` is below `Lanes`, and not negative.
 template <class T, size_t Lanes>
 HWY_INLINE void CopyFirst(const std::array<T, Lanes>& lanes, int64_t count, T* to) {
   if (count == 1) {

@@ -24,7 +24,8 @@ class Source {
  public:
   template <int64_t Lanes>
   HWY_INLINE Source(const Rows& rows, int64_t row, int64_t columns, Padded<T, Lanes>& padded)
-      // Padding with the first element cannot make a kernel decline, and is all of a row of one.
+      // Padding with the first element cannot make a kernel decline. A row of one element is then
+      // all padding, so nothing is copied.
       : data_(padded.Of(rows.Row<T>(row), rows.repeats || columns == 1 ? 0 : columns,
                         *rows.Row<T>(row))),
         moves_(rows.repeats ? 0 : -1) {}

@@ -24,7 +24,7 @@ constexpr int64_t kLines = FixedPanel::kLines;
 constexpr int64_t kSegment = FixedPanel::kSegment;
 constexpr int64_t kWidth = FixedPanel::kWidth;
 constexpr int64_t kVectors = FixedPanel::kVectors;
-constexpr int64_t kHalf = kLines / 2;
+constexpr int64_t kSide = 8;              // of the squares that are transposed
 constexpr int64_t kBytesOfY = 256 << 10;  // converted at a time: a part of the second-level cache
 using Step = FixedPanel::Step;
 using HalfI32 = hn::Half<I32>;
@@ -34,9 +34,9 @@ struct alignas(kLineBytes) Square : std::array<std::array<T, kLines>, kLines> {}
 
 // Transposes 8 steps of 8 rows.
 HWY_INLINE void ReadSquare(const Rows x, int64_t top, int64_t first, Step* steps) {
-  const hn::FixedTag<int32_t, kHalf> d;
+  const hn::FixedTag<int32_t, kSide> d;
   using Eight = hn::Vec<decltype(d)>;
-  VectorArray<Eight, kHalf> mixed;
+  VectorArray<Eight, kSide> mixed;
   for (int64_t i = 0; i < 4; ++i) {
     const auto upper = hn::LoadU(d, x.Row<int32_t>(top + i) + first);
     const auto lower = hn::LoadU(d, x.Row<int32_t>(top + i + 4) + first);
@@ -47,7 +47,7 @@ HWY_INLINE void ReadSquare(const Rows x, int64_t top, int64_t first, Step* steps
     hn::Store(hn::InterleaveLower(d, even, odd), d, &steps[first + step][top]);
     hn::Store(hn::InterleaveUpper(d, even, odd), d, &steps[first + step + 1][top]);
   };
-  for (int64_t i = 0; i < kHalf; i += 4) {
+  for (int64_t i = 0; i < kSide; i += 4) {
     store(i, hn::InterleaveLower(d, mixed[i], mixed[i + 2]),
           hn::InterleaveLower(d, mixed[i + 1], mixed[i + 3]));
     store(i + 2, hn::InterleaveUpper(d, mixed[i], mixed[i + 2]),
@@ -59,12 +59,12 @@ HWY_INLINE void ReadSquare(const Rows x, int64_t top, int64_t first, Step* steps
 // whole lines.
 HWY_NOINLINE void ReadRows(const Rows x, std::span<Step> steps) {
 #pragma GCC unroll 1
-  for (int64_t top = 0; top < kLines; top += kHalf) {
+  for (int64_t top = 0; top < kLines; top += kSide) {
     for (int64_t first = 0; first < std::ssize(steps); first += kLines) {
-      for (int64_t row = top; row < top + kHalf; ++row)
+      for (int64_t row = top; row < top + kSide; ++row)
         __builtin_prefetch(x.Row<int32_t>(row) + first + (2 * kLines));
       ReadSquare(x, top, first, steps.data());
-      ReadSquare(x, top, first + kHalf, steps.data());
+      ReadSquare(x, top, first + kSide, steps.data());
     }
   }
 }

@@ -76,10 +76,12 @@ void SumFloats(const LineArgs& args) {
 
 void SumIntegers(const LineArgs& args) {
   ReduceRows<uint32_t>(args, [&](const uint32_t* row) HWY_ATTR {
-    const U32 d;
-    Padded<uint32_t, kLanes<uint32_t> > padded;
+    // GCC adds up the lanes of a wider vector as signed integers, which must not wrap.
+    constexpr int64_t kStep = std::min<int64_t>(kLanes<uint32_t>, 8);
+    const hn::CappedTag<uint32_t, kStep> d;
+    Padded<uint32_t, kStep> padded;
     auto sum = hn::Zero(d);
-    for (int64_t i = 0; i < args.columns; i += kLanes<uint32_t>) {
+    for (int64_t i = 0; i < args.columns; i += kStep) {
       sum = hn::Add(sum, hn::LoadU(d, padded.Of(row + i, args.columns - i)));
     }
     return hn::GetLane(hn::SumOfLanes(d, sum));

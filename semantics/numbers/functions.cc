@@ -13,12 +13,20 @@
 namespace truetile {
 namespace {
 
+// MPFR keeps caches for each thread, and asks that they be freed before it ends.
+struct ThreadCaches {
+  ~ThreadCaches() { mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); }
+};
+
 // Wide enough that cutting a result short and then rounding it to any dtype rounds once.
 class WideFloat {
  public:
   static constexpr int kPrecision = 64;
 
-  explicit WideFloat(int precision = kPrecision) { mpfr_init2(value_, precision); }
+  explicit WideFloat(int precision = kPrecision) {
+    thread_local const ThreadCaches kFreedAtExit;
+    mpfr_init2(value_, precision);
+  }
   WideFloat(DType type, Bits bits) : WideFloat() {
     mpfr_set_d(value_, ToDouble(type, bits), MPFR_RNDN);
   }

@@ -68,10 +68,14 @@ add_library(truetile_interp STATIC
   simd/casts.cc
   simd/composed_lines.cc
   simd/composed_maps.cc
+  simd/double_functions.cc
+  simd/double_sums.cc
   simd/element_casts.cc
+  simd/element_functions.cc
   simd/element_maps.cc
   simd/functions.cc
   simd/kernels.cc
+  simd/lookups.cc
   simd/matmul_fixed.cc
   simd/matmul_float.cc
   simd/matmul_integer.cc
@@ -80,6 +84,7 @@ add_library(truetile_interp STATIC
   simd/philox.cc
   simd/plain_functions.cc
   simd/plain_integers.cc
+  simd/plain_lines.cc
   simd/reductions.cc
   tiles/layout.cc
   tiles/origins.cc

@@ -9,6 +9,7 @@ add_executable(truetile_tests
   interp/agreement_test.cc
   interp/control_test.cc
   interp/dealer_test.cc
+  interp/doubles_test.cc
   interp/elements_test.cc
   interp/fixed_point_test.cc
   interp/launch_test.cc

@@ -64,11 +64,8 @@ bool Contract(const TileCall& call);
 bool Sort(const TileCall& call);
 bool Merge(const TileCall& call);
 
-// To its simd::WideDType.
-Plane Widen(const Plane& x, const TileCall& call);
-// Rounds to nearest even, or wraps. Gives false if no kernel does it; one always narrows what Widen
-// gave, and f64 to f32.
-bool Narrow(const Plane& wide, const Plane& out, const TileCall& call);
+// Rounds to nearest even, or wraps. Gives false if no kernel does it; one always takes f64 to f32.
+bool Convert(const Plane& x, const Plane& out, const TileCall& call);
 
 }  // namespace compute
 }  // namespace truetile::interp

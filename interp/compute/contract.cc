@@ -15,12 +15,20 @@ void NarrowIfExact(Plane& x, const TileCall& whole) {
   if (x.dtype != DType::kF64 || x.shape.Count() == 0) return;
   const Plane wide = MakeDense(x, whole.pool);
   Plane narrow = Plane::New(DType::kF32, x.shape, whole.pool);
-  Narrow(wide, narrow, whole);
+  Convert(wide, narrow, whole);
   const auto* const doubles = reinterpret_cast<const double*>(wide.data);
   const bool is_exact =
       std::equal(doubles, doubles + x.shape.Count(), reinterpret_cast<const float*>(narrow.data),
                  [](double a, double b) { return a == b || std::isnan(a); });
   if (is_exact) x = std::move(narrow);
+}
+
+// Gives false unless it can keep every value of a float, or the low bits of an integer.
+bool TryToConvert(Plane& x, DType to, const TileCall& whole) {
+  if (x.dtype == to) return true;
+  if (IsFloat(to) && ByteSize(x.dtype) > ByteSize(to)) return false;
+  const Plane given = std::exchange(x, Plane::New(to, x.shape, whole.pool));
+  return Convert(given, x, whole);
 }
 
 }  // namespace
@@ -30,22 +38,22 @@ bool Contract(const TileCall& call) {
   const int last = call.shape.rank() - 1;
   Plane x = call.in(0);
   Plane y = call.in(1);
-  const bool is_float = IsFloat(x.dtype);
-  if (depth == 0 || depth > simd::kMaxDepth ||
-      call.dtypes[0] != (is_float ? DType::kF32 : DType::kI32)) {
-    return false;
-  }
+  const DType to = call.dtypes[0];
+  if (depth == 0 || depth > simd::kMaxDepth || simd::WideDType(to) != to) return false;
   x.shape[last] = y.shape[last - 1] = depth;
   x.shape[0] = std::min(x.shape[0], call.rows);
   TileCall whole = call;
   whole.rows = std::numeric_limits<int64_t>::max();
-  NarrowIfExact(x, whole);
-  NarrowIfExact(y, whole);
+  if (to == DType::kF32) {
+    NarrowIfExact(x, whole);
+    NarrowIfExact(y, whole);
+  }
 
-  const bool widens = x.dtype != y.dtype || call.kernels->matmul[x.dtype] == nullptr;
-  const DType dtype = widens ? simd::WideDType(x.dtype) : x.dtype;
+  const bool has_own_kernel = x.dtype == y.dtype && simd::WideDType(x.dtype) == to &&
+                              call.kernels->matmul[x.dtype] != nullptr;
+  const DType dtype = has_own_kernel ? x.dtype : to;
   const simd::MatmulKernel kernel = call.kernels->matmul[dtype];
-  if (kernel == nullptr || (widens && simd::WideDType(y.dtype) != dtype)) return false;
+  if (kernel == nullptr) return false;
   const auto quicker = dtype == DType::kBF16 ? call.kernels->fixed_point_matmul : nullptr;
 
   // When b is a transposed weight, the transposed product is computed, so that only the small
@@ -59,14 +67,10 @@ bool Contract(const TileCall& call) {
   x = WithDenseRows(oriented(x), call.pool);
   bool is_y_transposed = quicker != nullptr && flips && HasDenseRows(y);
   if (!is_y_transposed) y = WithDenseRows(oriented(y), call.pool);
-  if (widens) {
-    x = Widen(x, whole);
-    y = Widen(y, whole);
-  }
+  if (!TryToConvert(x, dtype, whole) || !TryToConvert(y, dtype, whole)) return false;
   Plane accumulator;
   if (call.input_count == 3) accumulator = WithDenseRows(oriented(call.in(2)), call.pool);
-  const Plane out =
-      Plane::New(call.dtypes[0], oriented(Zeros(call.dtypes[0], call.shape)).shape, call.pool);
+  const Plane out = Plane::New(to, oriented(Zeros(to, call.shape)).shape, call.pool);
 
   const int64_t columns = y.shape[is_y_transposed ? last - 1 : last];
   ForEachIndex(batch, [&](const Dims& at) {

@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "interp/compute/compute.h"
-#include "interp/simd/narrow.h"
 #include "interp/simd/pieces.h"
 #include "interp/tiles/layout.h"
 #include "interp/tiles/sheets.h"
@@ -72,15 +71,8 @@ bool CastPlane(const Plane& x, const Plane& out, const MapArgs& args, const Tile
 
 }  // namespace
 
-Plane Widen(const Plane& x, const TileCall& call) {
-  if (simd::WideDType(x.dtype) == x.dtype) return x;
-  Plane wide = Plane::New(simd::WideDType(x.dtype), x.shape, call.pool);
-  CastPlane(x, wide, {}, call);
-  return wide;
-}
-
-bool Narrow(const Plane& wide, const Plane& out, const TileCall& call) {
-  return CastPlane(wide, out, {}, call);
+bool Convert(const Plane& x, const Plane& out, const TileCall& call) {
+  return CastPlane(x, out, {}, call);
 }
 
 bool Elementwise(const TileCall& call) {

@@ -3,7 +3,6 @@
 
 #include "interp/compute/compute.h"
 #include "interp/tiles/layout.h"
-#include "semantics/numbers/arithmetic.h"
 
 namespace truetile::interp::compute {
 namespace {
@@ -55,9 +54,7 @@ bool Scan(const TileCall& call) {
   Plane sums = RunOnLines(kernel, AsLines(x, call.pool), x.shape.back(), call);
   if (call.op.get<bool>("exclusive")) {
     const Plane inclusive = std::exchange(sums, Plane::New(sums.dtype, sums.shape, call.pool));
-    const Bits identity = by == Combiner::kSum   ? 0
-                          : by == Combiner::kMax ? Lowest(sums.dtype)
-                                                 : Highest(sums.dtype);
+    const Bits identity = Identity(by, sums.dtype);
     for (int64_t row = 0; row < sums.shape[0]; ++row) sums.Set({row, 0}, identity);
     const Dims kept = sums.shape.With(1, sums.shape[1] - 1);
     Copy(sums.Box({0, 1}, kept), inclusive.Box({0, 0}, kept));

@@ -30,6 +30,7 @@ const Instr* ByDefinition(const Instr& instr, Task& task) {
 }
 
 // Even one lane of a tile's kernel is far quicker than MPFR or an exact sum.
+template <size_t Arity>
 const Instr* ByTileKernel(const Instr& instr, Task& task) {
   const simd::Kernels* const kernels = task.worker().kernels();
   if (kernels == nullptr) return ByDefinition(instr, task);
@@ -37,13 +38,15 @@ const Instr* ByTileKernel(const Instr& instr, Task& task) {
   simd::MapArgs args = instr.one_row;
   args.out = reinterpret_cast<std::byte*>(&result);
   Origin origin = kDefined;
-  for (size_t i = 0; i < instr.operands.size(); ++i) {
+  for (size_t i = 0; i < Arity; ++i) {
     const Scalar& x = task.scalar(instr.in[i]);
     args.in[i].data = reinterpret_cast<const std::byte*>(&x.bits);
     origin = std::max(origin, x.origin);
   }
   const simd::MapKernel& kernel = instr.OneRowKernel(*kernels);
-  return kernel && kernel(args) ? Give(instr, task, result, origin) : ByDefinition(instr, task);
+  if (!kernel || !kernel(args)) return ByDefinition(instr, task);
+  // A load wider than the kernel's store would wait for it.
+  return Give(instr, task, LoadBits(args.out, instr.results[0].dtype), origin);
 }
 
 template <size_t Arity>
@@ -80,7 +83,9 @@ const Instr* Truncating(const Instr& instr, Task& task) {
 }
 
 Handler Plainly(const Instr& instr) {
-  if (instr.element == nullptr) return instr.is_map() ? ByTileKernel : ByDefinition;
+  if (!instr.is_map()) return ByDefinition;
+  constexpr std::array<Handler, 3> kByArity{ByTileKernel<1>, ByTileKernel<2>, ByTileKernel<3>};
+  if (instr.element == nullptr) return kByArity[instr.operands.size() - 1];
   if (instr.op->def->name.ends_with(".trunc") && IsSigned(instr.last_dtype)) return Truncating;
   return instr.operands.size() == 1 ? ByElementKernel<1> : ByElementKernel<2>;
 }

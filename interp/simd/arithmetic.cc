@@ -1,6 +1,9 @@
 // Elementwise arithmetic, comparison and selection.
 
+#include <bit>
+
 #include "interp/simd/dispatch.h"
+#include "interp/simd/elements.h"
 #include "interp/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -54,6 +57,37 @@ bool MultiplyAndAdd(const MapArgs& args) {
                                                           const float* b, const float* c) HWY_ATTR {
     const F32 d;
     hn::StoreU(Canonical(hn::MulAdd(hn::LoadU(d, a), hn::LoadU(d, b), hn::LoadU(d, c))), d, out);
+  });
+  return true;
+}
+
+// The remainder is exact if the whole quotient is. Dividing can only round that up to the next.
+template <MapOp Which, DType Type, class T>
+bool Remainders(const MapArgs& args) {
+  Map<kLanes<T>, T, T, T>(args, [&](T* out, const T* dividends, const T* divisors) HWY_ATTR {
+    const hn::ScalableTag<T> d;
+    const auto a = hn::LoadU(d, dividends);
+    const auto b = hn::LoadU(d, divisors);
+    const auto rest_after = [&](auto times)
+                                HWY_ATTR { return hn::NegMulAdd(times, hn::Abs(b), hn::Abs(a)); };
+    const auto times = hn::Floor(hn::Abs(hn::Div(a, b)));
+    const auto first = rest_after(times);
+    auto rest = hn::CopySign(hn::IfThenElse(hn::Lt(first, hn::Zero(d)),
+                                            rest_after(hn::Sub(times, hn::Set(d, 1))), first),
+                             a);
+    if constexpr (Which == MapOp::kRemFloor) {
+      const auto signed_as_b = hn::CopySign(rest, b);
+      rest = hn::IfThenElse(hn::Eq(rest, signed_as_b), signed_as_b, hn::Add(rest, b));
+    }
+    hn::StoreU(rest, d, out);
+    const auto is_exact = hn::Lt(times, hn::Set(d, 1 / std::numeric_limits<T>::epsilon()));
+    if (HWY_LIKELY(hn::AllTrue(d, hn::And(is_exact, hn::Eq(first, first))))) return;
+    const ElementKernel element = FindElementMap(Which, Type);
+    for (int64_t i = 0; i < kLanes<T>; ++i) {
+      const auto bits = [i](const T* from) { return std::bit_cast<Word<Type> >(from[i]); };
+      out[i] = std::bit_cast<T>(
+          static_cast<Word<Type> >(element(bits(dividends), bits(divisors), args).bits));
+    }
   });
   return true;
 }
@@ -150,6 +184,10 @@ void Install(Kernels& kernels) {
   InstallBinary<float, kAdd, kSub, kMul, kDiv>(kernels, {kF32});
 #if HWY_NATIVE_FMA
   kernels.map[kFma][kF32] = MultiplyAndAdd;
+  kernels.map[kRemFloor][kF32] = Remainders<kRemFloor, kF32, float>;
+  kernels.map[kRemTrunc][kF32] = Remainders<kRemTrunc, kF32, float>;
+  kernels.map[kRemFloor][kF64] = Remainders<kRemFloor, kF64, double>;
+  kernels.map[kRemTrunc][kF64] = Remainders<kRemTrunc, kF64, double>;
 #endif
   InstallBinary<double, kAdd, kSub, kMul, kDiv, kMax, kMin>(kernels, {kF64});
   InstallBinary<uint8_t, kAnd, kOr, kXor>(kernels, {kBool, kI8, kU8});

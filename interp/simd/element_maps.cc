@@ -11,7 +11,6 @@ namespace truetile::interp::simd {
 namespace {
 
 using enum MapOp;
-using ElementMaps = Table<MapOp, kMapOps, ByDType<ElementKernel>>;
 
 template <class T>
 Answer Holds(Predicate predicate, T a, T b) {
@@ -124,6 +123,7 @@ void InstallIntegers(ElementMaps& maps) {
 ElementKernel FindElementMap(MapOp op, DType dtype) {
   static const ElementMaps kMaps = [] {
     ElementMaps maps;
+    InstallElementFunctions(maps);
     NativeFloats::ForEach([&]<DType Type> {
       InstallFloats<Type, kAdd, kSub, kMul, kDiv, kMax, kMin, kMaxNum, kMinNum, kRemFloor,
                     kRemTrunc, kNeg, kAbs, kFloor, kSqrt, kCompare>(maps);

@@ -17,6 +17,9 @@ inline constexpr Answer kDeclined{.needs_reference = true};
 // It reads only the attributes of `args`. A unary op ignores b.
 using ElementKernel = Answer (*)(Bits a, Bits b, const MapArgs& args);
 
+using ElementMaps = Table<MapOp, kMapOps, ByDType<ElementKernel>>;
+void InstallElementFunctions(ElementMaps& maps);
+
 // Each gives null where there is no kernel.
 ElementKernel FindElementMap(MapOp op, DType dtype);
 ElementKernel FindElementCast(DType from, DType to);

@@ -26,13 +26,16 @@ const std::vector<Target>& Targets() {
       for (char& c : target.name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
       InstallPlainFunctions(target.kernels);
       InstallPlainIntegers(target.kernels);
-      for (const auto install : {InstallArithmetic, InstallFunctions, InstallCasts,
-                                 InstallReductions, InstallFloatMatmul, InstallFixedPointMatmul,
-                                 InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
+      InstallPlainLines(target.kernels);
+      for (const auto install :
+           {InstallArithmetic, InstallFunctions, InstallDoubleFunctions, InstallCasts,
+            InstallReductions, InstallDoubleSums, InstallFloatMatmul, InstallFixedPointMatmul,
+            InstallIntegerMatmul, InstallPhilox, InstallOrdering}) {
         install(id, target.kernels);
       }
       InstallComposedLines(target.kernels);
       InstallComposedMaps(target.kernels);
+      InstallLookups(target.kernels);
     }
     return targets;
   }();

@@ -106,6 +106,8 @@ inline constexpr Table<MapOp, kMapOps, std::string_view> kMapOpNames{
 // Whether its rounded f32 result may lie halfway between two narrower floats, and its true one not.
 // That cannot happen to the other ops, since f32 has over twice the precision of those formats.
 constexpr bool MayRoundTwice(MapOp op) { return op >= MapOp::kFma && op <= MapOp::kLog10; }
+// Those of them that have one operand.
+constexpr bool IsFunctionOfOne(MapOp op) { return op >= MapOp::kRsqrt && op <= MapOp::kLog10; }
 
 // An element can take microseconds, and a run cannot be interrupted within a kernel's call.
 inline constexpr int64_t kMostMappedAtOnce = 1 << 16;
@@ -175,7 +177,7 @@ struct Kernels {
   Table<Combiner, 4, ByDType<LineKernel>> reduce;
   Table<Combiner, 4, ByDType<LineKernel>> scan;
   Table<Extreme, 2, ByDType<LineKernel>> arg_reduce;
-  ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to f32 or i32
+  ByDType<MatmulKernel> matmul;  // by the dtype of x and y, to its WideDType
   // For bf16. Gives false for a shape or for values that do not suit it, perhaps after writing a
   // part of `out`.
   bool (*fixed_point_matmul)(const MatmulArgs&, bool is_y_transposed) = nullptr;
@@ -194,8 +196,10 @@ const Kernels* FindKernels(const std::string& name);
 // Each adds the kernels of one source file, for one Highway target.
 void InstallArithmetic(int64_t target, Kernels& kernels);
 void InstallFunctions(int64_t target, Kernels& kernels);
+void InstallDoubleFunctions(int64_t target, Kernels& kernels);
 void InstallCasts(int64_t target, Kernels& kernels);
 void InstallReductions(int64_t target, Kernels& kernels);
+void InstallDoubleSums(int64_t target, Kernels& kernels);
 void InstallFloatMatmul(int64_t target, Kernels& kernels);
 void InstallFixedPointMatmul(int64_t target, Kernels& kernels);
 void InstallIntegerMatmul(int64_t target, Kernels& kernels);
@@ -204,8 +208,11 @@ void InstallOrdering(int64_t target, Kernels& kernels);
 // These add plain loops, which serve every target.
 void InstallPlainFunctions(Kernels& kernels);
 void InstallPlainIntegers(Kernels& kernels);
+void InstallPlainLines(Kernels& kernels);
 // These come last, and fill the gaps that the others leave.
 void InstallComposedLines(Kernels& kernels);
 void InstallComposedMaps(Kernels& kernels);
+// Puts tables of results in place of some of those.
+void InstallLookups(Kernels& kernels);
 
 }  // namespace truetile::interp::simd

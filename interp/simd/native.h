@@ -54,12 +54,22 @@ class NativeFloat {
     const Bits magnitude = std::bit_cast<Bits>(std::abs(x));
     if (magnitude == 0) return sign;
     const Bits kept = (magnitude >> kDropped) - kRebias;
-    // The largest number could round past itself.
-    if (!IsNormal(kept) || kept == kFormat.largest) [[unlikely]]
+    if (!RoundsToNormal(kept)) [[unlikely]]
       return Round(Decode(DType::kF64, std::bit_cast<Bits>(x)), Type, mode, overflow);
     if constexpr (kDropped == 0) return sign | kept;
     constexpr Bits kUnit = Bits{1} << kDropped;
     return sign | (kept + Bits{RoundsOutward(mode, sign != 0, kept, magnitude % kUnit, kUnit / 2)});
+  }
+
+  // As Read(Write(x)), but for the bits of a NaN.
+  static double Nearest(double x) {
+    if constexpr (Type == DType::kF64) return x;
+    if constexpr (Type == DType::kF32) return static_cast<float>(x);
+    const Bits kept = (std::bit_cast<Bits>(std::abs(x)) >> kDropped) - kRebias;
+    if (!RoundsToNormal(kept)) [[unlikely]]
+      return Read(Write(x));
+    constexpr Bits kUnit = Bits{1} << kDropped;
+    return std::bit_cast<double>((std::bit_cast<Bits>(x) + (kUnit / 2) - 1 + (kept & 1)) & -kUnit);
   }
 
  private:
@@ -74,6 +84,8 @@ class NativeFloat {
   static bool IsNormal(Bits magnitude) {
     return magnitude >= Bits{1} << kFormat.fraction_bits && magnitude <= kFormat.largest;
   }
+  // The largest number could round past itself.
+  static bool RoundsToNormal(Bits kept) { return IsNormal(kept) && kept != kFormat.largest; }
 };
 
 template <DType... Types>

@@ -11,8 +11,30 @@
 
 namespace truetile::interp::simd {
 
+// Thousands of times the few ULP by which C libraries document their f64 functions to be off.
+inline constexpr double kLibraryError = 0x1p-40;
+
+// The squares of two f32 are exact in f64, so it needs none of the C library's care.
+inline double Length(double a, double b) { return std::sqrt((a * a) + (b * b)); }
+
 // The bits of a function's f32 result, given the C library's f64 result `y`.
 uint32_t RoundFromLibrary(Function function, float x, double y);
+
+// A sum in f64 that knows whether it has rounded. It has, once it has met an infinity or a NaN.
+class WatchedSum {
+ public:
+  void Add(double term) {
+    const double before = std::exchange(total_, total_ + term);
+    // Taking the larger term from a sum is exact.
+    is_exact_ &= total_ - before == term && total_ - term == before;
+  }
+  double total() const { return total_; }
+  bool is_exact() const { return is_exact_; }
+
+ private:
+  double total_ = 0;
+  bool is_exact_ = true;
+};
 
 // As the ops max and min.
 template <bool Greater>
@@ -46,25 +68,6 @@ void MapPlainly(const MapArgs& args, Body body) {
         out[i] = static_cast<Out>(body(std::get<I>(in)[i & moves[I]]...));
     }
   }(std::index_sequence_for<In...>());
-}
-
-// Folds each row from its first element, and writes its total or every prefix.
-template <class T, class Combine, bool KeepsPrefixes>
-void FoldPlainly(const LineArgs& args) {
-  T* out = reinterpret_cast<T*>(args.out);
-  const int64_t columns = args.columns;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    const T* const in = args.in.Row<T>(row);
-    T total = in[0];
-    if constexpr (std::is_floating_point_v<T>) total = Combine()(total, total);  // quiets a NaN
-#pragma GCC unroll 8
-    for (int64_t i = 1; i < columns; ++i) {
-      if constexpr (KeepsPrefixes) *out++ = total;
-      total = Combine()(total, in[i]);
-    }
-    *out++ = total;
-    args.monitor.Advance(args.columns);
-  }
 }
 
 }  // namespace truetile::interp::simd

@@ -11,8 +11,6 @@ namespace truetile::interp::simd {
 namespace {
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
-// Thousands of times the few ULP by which C libraries document these to be off.
-constexpr double kError = 0x1p-40;
 
 uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
 
@@ -20,9 +18,9 @@ uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
 template <class Exactly>
 uint32_t RoundOr(double y, double size, Exactly exactly) {
   if (std::isinf(y) || size == 0) return BitsOf(static_cast<float>(y));
-  const auto low = static_cast<float>(y - (size * kError));
+  const auto low = static_cast<float>(y - (size * kLibraryError));
   const bool is_decided =
-      !std::isnan(low) && BitsOf(low) == BitsOf(static_cast<float>(y + (size * kError)));
+      !std::isnan(low) && BitsOf(low) == BitsOf(static_cast<float>(y + (size * kLibraryError)));
   return is_decided ? BitsOf(low) : static_cast<uint32_t>(exactly());
 }
 
@@ -67,9 +65,6 @@ double Bessel(double x) {
   }
   return sum;
 }
-
-// The squares of two f32 are exact in f64, so it needs none of the C library's care.
-double Length(double a, double b) { return std::sqrt((a * a) + (b * b)); }
 
 template <Bits (*Exactly)(DType, Bits, Bits), double (*Approximate)(double, double)>
 bool RoundedOfTwo(const MapArgs& args) {
@@ -121,10 +116,6 @@ void InstallPlainFunctions(Kernels& kernels) {
   kernels.map[MapOp::kFloor][kF32] = Floor;
   kernels.map[MapOp::kMaxNum][kF32] = ExtremeNumber<true>;
   kernels.map[MapOp::kMinNum][kF32] = ExtremeNumber<false>;
-  kernels.scan[Combiner::kMax][kF32] = FoldPlainly<float, FloatExtreme<true>, true>;
-  kernels.scan[Combiner::kMin][kF32] = FoldPlainly<float, FloatExtreme<false>, true>;
-  kernels.reduce[Combiner::kMax][DType::kF64] = FoldPlainly<double, FloatExtreme<true>, false>;
-  kernels.reduce[Combiner::kMin][DType::kF64] = FoldPlainly<double, FloatExtreme<false>, false>;
 }
 
 }  // namespace truetile::interp::simd

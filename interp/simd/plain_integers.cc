@@ -78,23 +78,34 @@ bool Truncate(const MapArgs& args) {
   return fits;
 }
 
-constexpr auto kGreater = [](auto a, auto b) { return std::max(a, b); };
-constexpr auto kLesser = [](auto a, auto b) { return std::min(a, b); };
+// It adds whole rows of y, which the compiler vectorises.
+template <class T>
+void WrappingMatmul(const MatmulArgs& args) {
+  const int64_t columns = args.columns;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    T* __restrict const out = reinterpret_cast<T*>(args.out + (row * args.out_stride));
+    if (args.accumulator.data != nullptr) {
+      std::copy_n(args.accumulator.Row<T>(row), columns, out);
+    } else {
+      std::fill_n(out, columns, 0);
+    }
+    for (int64_t k = 0; k < args.depth; ++k) {
+      const T factor = args.x.Row<T>(row)[k];
+      const T* const y = args.y.Row<T>(k);
+      for (int64_t i = 0; i < columns; ++i) out[i] += factor * y[i];
+      args.monitor.Advance(columns);
+    }
+  }
+}
 
 template <class T>
-void InstallOrdered(Kernels& kernels, DType type) {
+void InstallInteger(Kernels& kernels, DType type) {
   using enum MapOp;
   kernels.map[kDivFloor][type] = Divide<T, kDivFloor>;
   kernels.map[kDivTrunc][type] = Divide<T, kDivTrunc>;
   kernels.map[kRemFloor][type] = Divide<T, kRemFloor>;
   kernels.map[kRemTrunc][type] = Divide<T, kRemTrunc>;
-  kernels.reduce[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), false>;
-  kernels.reduce[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), false>;
-  kernels.reduce[Combiner::kProduct][type] =
-      FoldPlainly<std::make_unsigned_t<T>, std::multiplies<>, false>;
-  kernels.scan[Combiner::kSum][type] = FoldPlainly<std::make_unsigned_t<T>, std::plus<>, true>;
-  kernels.scan[Combiner::kMax][type] = FoldPlainly<T, decltype(kGreater), true>;
-  kernels.scan[Combiner::kMin][type] = FoldPlainly<T, decltype(kLesser), true>;
+  kernels.matmul[type] = WrappingMatmul<std::make_unsigned_t<T>>;
   kernels.cast[type][DType::kF64] = Convert<T, double>;
 }
 
@@ -102,12 +113,11 @@ template <class T>
 void InstallWide(Kernels& kernels, DType type) {
   using enum MapOp;
   using enum DType;
-  InstallOrdered<T>(kernels, type);
+  InstallInteger<T>(kernels, type);
   kernels.map[kMul][type] = Binary<uint64_t, std::multiplies<>>;
   kernels.map[kShl][type] = Shift<uint64_t, true>;
   kernels.map[kShr][type] = Shift<T, false>;
   kernels.map[kSelect][type] = Select;
-  kernels.reduce[Combiner::kSum][type] = FoldPlainly<uint64_t, std::plus<>, false>;
   kernels.cast[type][kF32] = Convert<T, float>;
   for (const DType to : {kI8, kU8}) kernels.cast[type][to] = Convert<uint64_t, uint8_t>;
   for (const DType to : {kI16, kU16}) kernels.cast[type][to] = Convert<uint64_t, uint16_t>;
@@ -122,8 +132,8 @@ void InstallWide(Kernels& kernels, DType type) {
 
 void InstallPlainIntegers(Kernels& kernels) {
   using enum DType;
-  InstallOrdered<int32_t>(kernels, kI32);
-  InstallOrdered<uint32_t>(kernels, kU32);
+  InstallInteger<int32_t>(kernels, kI32);
+  InstallInteger<uint32_t>(kernels, kU32);
   InstallWide<uint64_t>(kernels, kU64);
   for (const DType type : {kIndex, kI64}) {
     InstallWide<int64_t>(kernels, type);

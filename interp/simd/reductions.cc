@@ -1,6 +1,7 @@
 // Reductions and prefix sums along rows.
 #include "interp/simd/dispatch.h"
 #include "interp/simd/kernels.h"
+#include "interp/simd/plain.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "interp/simd/reductions.cc"
@@ -23,6 +24,12 @@ HWY_INLINE Doubles LoadAsDoubles(const float* from, int64_t count) {
 }
 
 float SumOfRow(const float* row, int64_t count, Pool& pool) {
+  // A sum of a few is nearly always exact, and often a tie, which no bound on its error settles.
+  if (constexpr int64_t kFew = 8; count <= kFew) {
+    WatchedSum sum;
+    for (int64_t i = 0; i < count; ++i) sum.Add(row[i]);
+    if (sum.is_exact()) return static_cast<float>(sum.total());
+  }
   constexpr int64_t kStep = kLanes<double>;
   const F64 d;
   std::array<Doubles, 4> sums{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};

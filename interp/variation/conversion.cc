@@ -30,7 +30,7 @@ Plane Converted(const Plane& x, DType to, const TileCall& call) {
   Plane out = Plane::New(to, x.shape, call.pool);
   TileCall whole = call;
   whole.rows = std::numeric_limits<int64_t>::max();
-  if (call.kernels == nullptr || x.shape.Count() == 0 || !compute::Narrow(x, out, whole)) {
+  if (call.kernels == nullptr || x.shape.Count() == 0 || !compute::Convert(x, out, whole)) {
     ForEachIndex(x.shape,
                  [&](const Dims& at) { out.Set(at, Round(Decode(x.dtype, x.Get(at)), to)); });
   }

@@ -4,17 +4,24 @@
 #include "semantics/ops/choices.h"
 #include "semantics/ops/ops.h"
 
+namespace truetile {
+
+Bits Identity(Combiner combiner, DType type) {
+  if (combiner == Combiner::kMax) return Lowest(type);
+  if (combiner == Combiner::kMin) return Highest(type);
+  return FromDouble(type, combiner == Combiner::kProduct ? 1 : 0);
+}
+
+}  // namespace truetile
+
 namespace truetile::ops {
 namespace {
 
 // The combination of the elements that it has been given so far.
 class Fold {
  public:
-  Fold(Combiner combiner, DType type) : combiner_(combiner), type_(type) {
-    if (combiner == Combiner::kProduct) value_ = FromDouble(type, 1);
-    if (combiner == Combiner::kMax) value_ = Lowest(type);
-    if (combiner == Combiner::kMin) value_ = Highest(type);
-  }
+  Fold(Combiner combiner, DType type)
+      : combiner_(combiner), type_(type), value_(Identity(combiner, type)) {}
 
   void Take(Bits x) {
     if (combiner_ == Combiner::kSum) sum_.Add(Decode(type_, x));
@@ -29,7 +36,7 @@ class Fold {
   Combiner combiner_;
   DType type_;
   ExactSum sum_;
-  Bits value_ = 0;
+  Bits value_;
 };
 
 // Calls `visit(start)` with the first position of each line of x along the op's axis.

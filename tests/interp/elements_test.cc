@@ -58,7 +58,8 @@ TEST(Elements, ArithmeticEqualsTheReference) {
         const Op op{.def = &FindOp(interp::simd::kMapOpNames[which]), .attributes = {predicate}};
         const MapArgs args{.predicate = static_cast<Predicate>(predicate)};
         for (const Bits a : values) {
-          for (const Bits b : values)
+          for (const Bits b :
+               std::span(values).first(op.def->operands.size() == 1 ? 1 : values.size()))
             ASSERT_TRUE(judge.Accepts(kernel(a, b, args), {op, dtype, {a, b}}));
         }
       }
@@ -66,6 +67,47 @@ TEST(Elements, ArithmeticEqualsTheReference) {
     }
   }
 }
+
+// How many of the f32 at this stride a function's kernel for scalars answers, each as its kernel
+// for tiles does.
+int64_t CountAgreeing(MapOp op, uint32_t stride) {
+  constexpr int64_t kCount = 1 << 12;
+  const auto of_element = interp::simd::FindElementMap(op, DType::kF32);
+  const auto& of_tile = interp::simd::FindKernels("best")->map[op][DType::kF32];
+  int64_t agreeing = 0;
+#pragma omp parallel for schedule(dynamic) reduction(+ : agreeing)
+  for (int64_t first = 0; first <= UINT32_MAX; first += kCount * stride) {
+    std::array<uint32_t, kCount> in;
+    std::array<uint32_t, kCount> out;
+    for (int64_t i = 0; i < kCount; ++i) in[i] = static_cast<uint32_t>(first + (i * stride));
+    const MapArgs args{.in = {{{reinterpret_cast<const std::byte*>(in.data())}}},
+                       .out = reinterpret_cast<std::byte*>(out.data()),
+                       .rows = 1,
+                       .columns = kCount};
+    of_tile(args);
+    for (int64_t i = 0; i < kCount; ++i) {
+      const Answer answer = of_element(in[i], in[i], args);
+      if (answer.needs_reference) continue;
+      EXPECT_EQ(answer.bits, out[i]) << interp::simd::kMapOpNames[op] << " of " << in[i];
+      ++agreeing;
+    }
+  }
+  return agreeing;
+}
+
+void CompareFunctionsOfF32(uint32_t stride) {
+  if (interp::simd::FindKernels("best") == nullptr) GTEST_SKIP() << "no vector target";
+  for (size_t i = 0; i < interp::simd::kMapOps; ++i) {
+    const auto op = static_cast<MapOp>(i);
+    if (IsFunctionOfOne(op) && interp::simd::FindElementMap(op, DType::kF32) != nullptr) {
+      EXPECT_GT(CountAgreeing(op, stride), UINT32_MAX / stride / 5);
+    }
+  }
+}
+
+TEST(Elements, FunctionsOfScalarsEqualThoseOfTiles) { CompareFunctionsOfF32(65'521); }
+// It takes a quarter of an hour.
+TEST(Elements, DISABLED_FunctionsOfEveryScalarEqualThoseOfTiles) { CompareFunctionsOfF32(1); }
 
 // Calls `visit(op, args, value)` in each mode, for the values on which a cast may go wrong.
 template <class Visit>
@@ -213,6 +255,31 @@ TEST(Elements, TilesOfManyPiecesEqualTheReference) {
       for (const DType dtype : {DType::kBF16, DType::kI64})
         EXPECT_TRUE(AnyLayoutGivesTheReference(random, FindOp(op), dtype, shape));
     }
+  }
+}
+
+// A quotient just under a whole number rounds up to it.
+TEST(Elements, RemaindersNearAMultipleEqualTheReference) {
+  Random random(6);
+  for (const DType dtype : {DType::kF16, DType::kBF16, DType::kF32, DType::kF64}) {
+    const Dims shape{4000};
+    const Array divisors = OrdinaryArray(random, dtype, shape);
+    const Array dividends = Array::Of(dtype, shape, [&](const Dims& at) {
+      const auto times = static_cast<double>(random.Word() >> random.Between(8, 63));
+      const Bits multiple = FromDouble(dtype, times * ToDouble(dtype, divisors.Get(at)));
+      return (multiple + random.Between(-1, 1) + (random.Below(2) * SignBit(dtype))) &
+             AllOnes(dtype);
+    });
+    Draft draft;
+    const auto load = [&](const Array& values) {
+      return draft.Let("load ", draft.Parameter("in", values), ", [0], ", shape, " shape=", shape);
+    };
+    const std::string operands = Join({load(dividends), load(divisors)});
+    for (const char* const op : {"rem.floor ", "rem.trunc "}) {
+      draft.Line("store ", draft.Parameter("out", Array(dtype, shape)), ", ",
+                 draft.Let(op, operands), ", [0], ", shape);
+    }
+    EXPECT_TRUE(EveryTargetGives(draft, RunReference(draft)));
   }
 }
 

@@ -9,9 +9,10 @@ add_executable(truetile_tests
   interp/agreement_test.cc
   interp/control_test.cc
   interp/dealer_test.cc
-  interp/doubles_test.cc
+  interp/double_sums_test.cc
   interp/elements_test.cc
   interp/fixed_point_test.cc
+  interp/functions_test.cc
   interp/launch_test.cc
   interp/memory_test.cc
   interp/origins_test.cc

@@ -1,4 +1,5 @@
-// Functions of an f32, approximated in f64. Each is within its relative error `kError`.
+// Functions of an f32, approximated in f64. Each is within its relative error `kError`, up to the
+// magnitude `kLimit` if it has one.
 #if defined(TRUETILE_APPROXIMATIONS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRUETILE_APPROXIMATIONS_INL_H_
 #undef TRUETILE_APPROXIMATIONS_INL_H_
@@ -9,11 +10,12 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "interp/simd/lanes-inl.h"
-#include "semantics/numbers/functions.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace truetile::interp::simd::HWY_NAMESPACE {
@@ -28,7 +30,7 @@ HWY_INLINE Wide Polynomial(Wide x, const std::array<double, N>& highest_first) {
   const Wide square = hn::Mul(x, x);
   Wide before = hn::Set(d, highest_first[0]);
   Wide last = hn::Set(d, highest_first[1]);
-#pragma GCC unroll 16
+#pragma GCC unroll 32
   for (size_t i = 2; i < N; ++i) {
     const Wide next = hn::MulAdd(before, square, hn::Set(d, highest_first[i]));
     before = last;
@@ -41,7 +43,6 @@ HWY_INLINE Wide Polynomial(Wide x, const std::array<double, N>& highest_first) {
 inline constexpr double kIntegerShift = 0x1.8p52;
 
 struct Exp {
-  static constexpr Function kFunction = Function::kExp;
   // With |r| <= ln(2)/2 the Taylor series is off by under 2^-41.4, and r itself by under 2^-45.
   static constexpr double kError = 0x1p-40;
 
@@ -62,7 +63,6 @@ struct Exp {
 };
 
 struct Exp2 {
-  static constexpr Function kFunction = Function::kExp2;
   static constexpr double kError = Exp::kError;  // the product adds under 2^-45
 
   static HWY_INLINE Wide Approximate(Wide x) {
@@ -71,7 +71,6 @@ struct Exp2 {
 };
 
 struct Sigmoid {
-  static constexpr Function kFunction = Function::kSigmoid;
   static constexpr double kError = 2 * Exp::kError;
 
   static HWY_INLINE Wide Approximate(Wide x) {
@@ -82,7 +81,6 @@ struct Sigmoid {
 };
 
 struct Log {
-  static constexpr Function kFunction = Function::kLog;
   // With |s| <= 0.1716 the series of atanh is off by under 2^-44.7, and the sum loses at most a
   // bit.
   static constexpr double kError = 0x1p-42;
@@ -112,25 +110,22 @@ struct Log {
 };
 
 struct Rsqrt {
-  static constexpr Function kFunction = Function::kRsqrt;
   static constexpr double kError = 0x1p-50;  // two roundings
 
   static HWY_INLINE Wide Approximate(Wide x) { return hn::Div(hn::Set(F64(), 1.0), hn::Sqrt(x)); }
 };
 
-template <Function Which>
+template <MapOp Which>
 struct LogToBase {
-  static constexpr Function kFunction = Which;
   static constexpr double kError = 2 * Log::kError;
 
   static HWY_INLINE Wide Approximate(Wide x) {
-    const double scale = Which == Function::kLog2 ? std::numbers::log2e : std::numbers::log10e;
+    const double scale = Which == MapOp::kLog2 ? std::numbers::log2e : std::numbers::log10e;
     return hn::Mul(Log::Approximate(x), hn::Set(F64(), scale));
   }
 };
 
 struct Log1p {
-  static constexpr Function kFunction = Function::kLog1p;
   static constexpr double kError = 2 * Log::kError;
 
   static HWY_INLINE Wide Approximate(Wide x) {
@@ -144,7 +139,6 @@ struct Log1p {
 };
 
 struct Cosh {
-  static constexpr Function kFunction = Function::kCosh;
   static constexpr double kError = 2 * Exp::kError;
 
   static HWY_INLINE Wide Approximate(Wide x) {
@@ -154,9 +148,74 @@ struct Cosh {
   }
 };
 
+// Five terms of the Taylor series around the nearest multiple of 1/128, where the C library gives
+// the value and the slope. The next term is under 2^-40 of the result.
+template <MapOp Which>
+class ErrorFunction {
+  static constexpr float kLast = 511.0F / 128;  // from here on, erf is 1 in f32
+
+ public:
+  static constexpr float kLimit =
+      Which == MapOp::kErf ? std::numeric_limits<float>::infinity() : kLast;
+  static constexpr double kError = 0x1p-38;
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    static const Nodes kNodes;
+    const F64 d;
+    const Wide last = hn::Set(d, double{kLast});
+    const Wide clamped = hn::IfThenElse(hn::Gt(hn::Abs(x), last), hn::CopySign(last, x), x);
+    const Wide shifted = hn::Add(clamped, hn::Set(d, kIntegerShift / 128));
+    const Wide node = hn::Sub(shifted, hn::Set(d, kIntegerShift / 128));
+    const Wide h = hn::Sub(clamped, node);
+    const Wide square = hn::Mul(node, node);
+    Wide series = Polynomial<3>(square, {2.0 / 15, -2.0 / 5, 1.0 / 10});
+    series = hn::MulAdd(series, h, hn::Mul(node, Polynomial<2>(square, {-1.0 / 3, 0.5})));
+    series = hn::MulAdd(series, h, Polynomial<2>(square, {2.0 / 3, -1.0 / 3}));
+    series = hn::MulAdd(hn::MulSub(series, h, node), hn::Mul(h, h), h);
+    const hn::RebindToSigned<F64> di;
+    const auto entries = hn::And(hn::BitCast(di, shifted), hn::Set(di, Nodes::kCount - 1));
+    const Wide y = hn::MulAdd(hn::GatherIndex(d, kNodes.slopes.data(), entries), series,
+                              hn::GatherIndex(d, kNodes.values.data(), entries));
+    return Which == MapOp::kErf ? hn::CopySign(y, x) : y;
+  }
+
+ private:
+  // The negative ones come last.
+  struct Nodes {
+    static constexpr int kCount = 1024;
+
+    Nodes() {
+      for (int i = 0; i < kCount; ++i) {
+        const double x = (i < kCount / 2 ? i : i - kCount) / 128.0;
+        values[i] = Which == MapOp::kErf ? std::erf(x) : std::erfc(x);
+        slopes[i] = (Which == MapOp::kErf ? 2 : -2) * std::numbers::inv_sqrtpi * std::exp(-x * x);
+      }
+    }
+
+    std::array<double, kCount> values{};
+    std::array<double, kCount> slopes{};
+  };
+};
+
+// The sum of (x/2)^2k / k!^2.
+struct Bessel {
+  static constexpr float kLimit = 20;
+  static constexpr double kError = 0x1p-44;  // the terms that are left out are under 2^-51
+
+  static HWY_INLINE Wide Approximate(Wide x) {
+    static constexpr auto kFactors = [] {
+      std::array<double, 33> factors{1};
+      for (int k = 1; k < std::ssize(factors); ++k) factors[k] = factors[k - 1] / (4 * k * k);
+      std::ranges::reverse(factors);
+      return factors;
+    }();
+    return Polynomial(hn::Mul(x, x), kFactors);
+  }
+};
+
 // The greatest magnitude for which Highway documents its error, or a little less.
-constexpr float LimitInHighway(Function function) {
-  using enum Function;
+constexpr float LimitInHighway(MapOp function) {
+  using enum MapOp;
   if (function == kSin || function == kCos || function == kTan) return 39000;
   if (function == kSinh || function == kExpm1) return 700;
   if (function == kAsin || function == kAcos) return 1;
@@ -165,17 +224,14 @@ constexpr float LimitInHighway(Function function) {
   return function == kTanh ? Limits::infinity() : Limits::max();
 }
 
-// Highway documents its functions to within 4 ULP, and this is a thousand times that. Past its
-// limit, or in doubt, a function starts again from the C library.
-template <Function Which, double (*Library)(double)>
+// Highway documents its functions to within 4 ULP, and this is a thousand times that.
+template <MapOp Which>
 struct FromHighway {
-  static constexpr Function kFunction = Which;
   static constexpr double kError = 0x1p-40;
   static constexpr float kLimit = LimitInHighway(Which);
-  static constexpr auto kLibrary = Library;
 
   static HWY_INLINE Wide Approximate(Wide x) {
-    using enum Function;
+    using enum MapOp;
     const F64 d;
     if constexpr (Which == kCos) return hn::Cos(d, x);
     if constexpr (Which == kAcos) return hn::Acos(d, x);
@@ -186,7 +242,7 @@ struct FromHighway {
   }
 
   static HWY_INLINE Wide ThroughZero(Wide x) {
-    using enum Function;
+    using enum MapOp;
     const F64 d;
     if constexpr (Which == kSin) return hn::Sin(d, x);
     if constexpr (Which == kTan) return hn::Div(hn::Sin(d, x), hn::Cos(d, x));
@@ -197,6 +253,43 @@ struct FromHighway {
     if constexpr (Which == kAsinh) return hn::Asinh(d, x);
     if constexpr (Which == kAtanh) return hn::Atanh(d, x);
     return hn::Expm1(d, x);
+  }
+};
+
+// These have two operands, and give NaN where their error does not hold.
+
+struct Power {
+  // Exp takes no more than 110, which multiplies the error of the logarithm.
+  static constexpr double kError = 128 * Log::kError;
+
+  static HWY_INLINE Wide Approximate(Wide base, Wide exponent) {
+    const F64 d;
+    const Wide size = Exp::Approximate(hn::Mul(exponent, Log::Approximate(hn::Abs(base))));
+    const Wide half = hn::Mul(exponent, hn::Set(d, 0.5));
+    const Wide of_whole =
+        hn::IfThenElse(hn::Eq(hn::Round(half), half), size, hn::CopySign(size, base));
+    return hn::IfThenElse(hn::Eq(hn::Round(exponent), exponent), of_whole,
+                          hn::IfThenElse(hn::Lt(base, hn::Zero(d)), hn::NaN(d), size));
+  }
+};
+
+struct Atan2 {
+  static constexpr double kError = FromHighway<MapOp::kAtan>::kError;
+
+  static HWY_INLINE Wide Approximate(Wide y, Wide x) {
+    const F64 d;
+    const Wide slope = hn::Abs(hn::Div(y, x));
+    const Wide acute = hn::IfThenElse(hn::IsFinite(slope), hn::Atan(d, slope), hn::NaN(d));
+    const Wide obtuse = hn::Sub(hn::Set(d, std::numbers::pi), acute);
+    return hn::CopySign(hn::IfThenElse(hn::Lt(x, hn::Zero(d)), obtuse, acute), y);
+  }
+};
+
+struct Hypot {
+  static constexpr double kError = 0x1p-50;  // two roundings
+
+  static HWY_INLINE Wide Approximate(Wide a, Wide b) {
+    return hn::Sqrt(hn::MulAdd(a, a, hn::Mul(b, b)));
   }
 };
 

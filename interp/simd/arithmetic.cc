@@ -1,9 +1,6 @@
 // Elementwise arithmetic, comparison and selection.
 
-#include <bit>
-
 #include "interp/simd/dispatch.h"
-#include "interp/simd/elements.h"
 #include "interp/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -62,34 +59,22 @@ bool MultiplyAndAdd(const MapArgs& args) {
 }
 
 // The remainder is exact if the whole quotient is. Dividing can only round that up to the next.
-template <MapOp Which, DType Type, class T>
+template <MapOp Which, class T>
 bool Remainders(const MapArgs& args) {
-  Map<kLanes<T>, T, T, T>(args, [&](T* out, const T* dividends, const T* divisors) HWY_ATTR {
-    const hn::ScalableTag<T> d;
-    const auto a = hn::LoadU(d, dividends);
-    const auto b = hn::LoadU(d, divisors);
-    const auto rest_after = [&](auto times)
-                                HWY_ATTR { return hn::NegMulAdd(times, hn::Abs(b), hn::Abs(a)); };
-    const auto times = hn::Floor(hn::Abs(hn::Div(a, b)));
-    const auto first = rest_after(times);
-    auto rest = hn::CopySign(hn::IfThenElse(hn::Lt(first, hn::Zero(d)),
-                                            rest_after(hn::Sub(times, hn::Set(d, 1))), first),
-                             a);
+  const hn::ScalableTag<T> d;
+  using V = hn::Vec<decltype(d)>;
+  return MapMostLanes<Which>(args, d, [d](V a, V b) HWY_ATTR {
+    const V times = hn::Floor(hn::Abs(hn::Div(a, b)));
+    const V first = hn::NegMulAdd(times, hn::Abs(b), hn::Abs(a));
+    const V second = hn::NegMulAdd(hn::Sub(times, hn::Set(d, 1)), hn::Abs(b), hn::Abs(a));
+    V rest = hn::CopySign(hn::IfThenElse(hn::Lt(first, hn::Zero(d)), second, first), a);
     if constexpr (Which == MapOp::kRemFloor) {
-      const auto signed_as_b = hn::CopySign(rest, b);
+      const V signed_as_b = hn::CopySign(rest, b);
       rest = hn::IfThenElse(hn::Eq(rest, signed_as_b), signed_as_b, hn::Add(rest, b));
     }
-    hn::StoreU(rest, d, out);
-    const auto is_exact = hn::Lt(times, hn::Set(d, 1 / std::numeric_limits<T>::epsilon()));
-    if (HWY_LIKELY(hn::AllTrue(d, hn::And(is_exact, hn::Eq(first, first))))) return;
-    const ElementKernel element = FindElementMap(Which, Type);
-    for (int64_t i = 0; i < kLanes<T>; ++i) {
-      const auto bits = [i](const T* from) { return std::bit_cast<Word<Type> >(from[i]); };
-      out[i] = std::bit_cast<T>(
-          static_cast<Word<Type> >(element(bits(dividends), bits(divisors), args).bits));
-    }
+    const V too_many = hn::Set(d, 1 / std::numeric_limits<T>::epsilon());
+    return hn::IfThenElse(hn::Lt(times, too_many), rest, hn::NaN(d));
   });
-  return true;
 }
 #endif
 
@@ -184,10 +169,10 @@ void Install(Kernels& kernels) {
   InstallBinary<float, kAdd, kSub, kMul, kDiv>(kernels, {kF32});
 #if HWY_NATIVE_FMA
   kernels.map[kFma][kF32] = MultiplyAndAdd;
-  kernels.map[kRemFloor][kF32] = Remainders<kRemFloor, kF32, float>;
-  kernels.map[kRemTrunc][kF32] = Remainders<kRemTrunc, kF32, float>;
-  kernels.map[kRemFloor][kF64] = Remainders<kRemFloor, kF64, double>;
-  kernels.map[kRemTrunc][kF64] = Remainders<kRemTrunc, kF64, double>;
+  kernels.map[kRemFloor][kF32] = Remainders<kRemFloor, float>;
+  kernels.map[kRemTrunc][kF32] = Remainders<kRemTrunc, float>;
+  kernels.map[kRemFloor][kF64] = Remainders<kRemFloor, double>;
+  kernels.map[kRemTrunc][kF64] = Remainders<kRemTrunc, double>;
 #endif
   InstallBinary<double, kAdd, kSub, kMul, kDiv, kMax, kMin>(kernels, {kF64});
   InstallBinary<uint8_t, kAnd, kOr, kXor>(kernels, {kBool, kI8, kU8});

@@ -140,4 +140,14 @@ ElementKernel FindElementMap(MapOp op, DType dtype) {
   return kMaps[op][dtype];
 }
 
+Bits MapElement(MapOp op, DType dtype, Bits a, Bits b) {
+  const ElementKernel kernel = FindElementMap(op, dtype);
+  static constexpr MapArgs kNoAttributes;
+  const Answer answer = kernel != nullptr ? kernel(a, b, kNoAttributes) : kDeclined;
+  if (!answer.needs_reference) return answer.bits;
+  const Op bare{.def = &FindOp(kMapOpNames[op])};
+  ElementArgs element{bare, dtype, {a, b}};
+  return bare.def->element(element);
+}
+
 }  // namespace truetile::interp::simd

@@ -24,4 +24,7 @@ void InstallElementFunctions(ElementMaps& maps);
 ElementKernel FindElementMap(MapOp op, DType dtype);
 ElementKernel FindElementCast(DType from, DType to);
 
+// An op on one or two floats, by its element kernel or else by its reference.
+Bits MapElement(MapOp op, DType dtype, Bits a, Bits b = 0);
+
 }  // namespace truetile::interp::simd

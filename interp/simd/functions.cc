@@ -1,13 +1,10 @@
 // Correctly rounded f32 functions. Each is approximated in f64 within a proven relative error. If
-// both ends of that interval round to one f32, it is the answer; if not, MPFR decides.
-#include "semantics/numbers/functions.h"
-
+// both ends of that interval round to one f32, it is the answer; if not, MapElement decides.
 #include <bit>
 #include <cmath>
 
 #include "interp/simd/dispatch.h"
 #include "interp/simd/kernels.h"
-#include "interp/simd/plain.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "interp/simd/functions.cc"
@@ -24,37 +21,29 @@ namespace {
 void Install(Kernels& /*kernels*/) {}
 #else
 
-template <class Method>
-uint32_t EvaluateOne(float x) {
-  constexpr Function kWhich = Method::kFunction;
-  // The difference of two close numbers has few bits, so 1 + x is often a tie that x^2 decides.
-  if (kWhich == Function::kExp && std::abs(x) < 1) {
-    const double excess = std::expm1(double{x});
-    const double error = (std::abs(excess) * Exp::kError) + 0x1p-50;
-    const auto low = static_cast<float>(1 + excess - error);
-    if (low == static_cast<float>(1 + excess + error)) return std::bit_cast<uint32_t>(low);
-  }
-  if constexpr (requires { Method::kLibrary; })
-    return RoundFromLibrary(kWhich, x, Method::kLibrary(double{x}));
-  return static_cast<uint32_t>(Evaluate(kWhich, DType::kF32, std::bit_cast<uint32_t>(x)));
-}
+using Narrow = hn::Vec<HalfF32>;
 
 // `out` and `outer` have the two ends of each element's interval.
-template <class Method>
-HWY_NOINLINE void EvaluateDoubtful(float limit, const float* in, const float* outer, float* out) {
+HWY_NOINLINE void EvaluateDoubtful(MapOp op, float limit, const float* in, const float* outer,
+                                   float* out) {
   for (int64_t i = 0; i < kLanes<double>; ++i) {
-    if (out[i] != outer[i] || !(std::abs(in[i]) <= limit))
-      out[i] = std::bit_cast<float>(EvaluateOne<Method>(in[i]));
+    if (out[i] == outer[i] && std::abs(in[i]) <= limit) continue;
+    const Bits bits = MapElement(op, DType::kF32, std::bit_cast<uint32_t>(in[i]));
+    out[i] = std::bit_cast<float>(static_cast<uint32_t>(bits));
   }
 }
 
-template <class Method>
+HWY_INLINE Narrow RoundedTimes(Wide y, double factor) {
+  return hn::DemoteTo(HalfF32(), hn::Mul(y, hn::Set(F64(), factor)));
+}
+
+template <MapOp Which, class Method>
 HWY_INLINE void Round(float* out, const float* in) {
   const HalfF32 d;
-  const auto x = hn::LoadU(d, in);
+  const Narrow x = hn::LoadU(d, in);
   const Wide y = Method::Approximate(hn::PromoteTo(F64(), x));
-  const auto inner = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 - Method::kError)));
-  const auto outer = hn::DemoteTo(d, hn::Mul(y, hn::Set(F64(), 1 + Method::kError)));
+  const Narrow inner = RoundedTimes(y, 1 - Method::kError);
+  const Narrow outer = RoundedTimes(y, 1 + Method::kError);
   hn::StoreU(Canonical(inner), d, out);
   bool is_settled = hn::AllFalse(d, hn::Lt(hn::Abs(inner), hn::Abs(outer)));
   float limit = std::numeric_limits<float>::infinity();
@@ -65,28 +54,39 @@ HWY_INLINE void Round(float* out, const float* in) {
   if (HWY_LIKELY(is_settled)) return;
   std::array<float, kLanes<double> > outers;
   hn::StoreU(outer, d, outers.data());
-  EvaluateDoubtful<Method>(limit, in, outers.data(), out);
+  EvaluateDoubtful(Which, limit, in, outers.data(), out);
 }
 
-template <class Method>
+template <MapOp Which, class Method>
 bool Rounded(const MapArgs& args) {
   Map<kLanes<double>, float, float>(
-      args, [](float* out, const float* in) HWY_ATTR { Round<Method>(out, in); });
+      args, [](float* out, const float* in) HWY_ATTR { Round<Which, Method>(out, in); });
   return true;
 }
 
-// For a vector that a method in f32 has left in doubt.
-template <class Method>
-HWY_NOINLINE void RoundBothHalves(float* out, const float* in) {
-  for (const int64_t i : {int64_t{0}, kLanes<double>}) Round<Method>(out + i, in + i);
+template <MapOp Which, class Method>
+bool RoundedOfTwo(const MapArgs& args) {
+  return MapMostLanes<Which>(args, HalfF32(), [](Narrow a, Narrow b) HWY_ATTR {
+    const Wide y = Method::Approximate(hn::PromoteTo(F64(), a), hn::PromoteTo(F64(), b));
+    const Narrow inner = RoundedTimes(y, 1 - Method::kError);
+    return hn::IfThenElse(hn::Eq(inner, RoundedTimes(y, 1 + Method::kError)), inner,
+                          hn::NaN(HalfF32()));
+  });
 }
 
-template <class Quick, class Method>
+// For a vector that a method in f32 has left in doubt.
+template <MapOp Which, class Method>
+HWY_NOINLINE void RoundBothHalves(float* out, const float* in) {
+  for (const int64_t i : {int64_t{0}, kLanes<double>}) Round<Which, Method>(out + i, in + i);
+}
+
+template <MapOp Which, class Quick, class Method>
 bool RoundedTwofold(const MapArgs& args) {
-  if constexpr (!Quick::kIsUsable) return Rounded<Method>(args);
+  if constexpr (!Quick::kIsUsable) return Rounded<Which, Method>(args);
   static const Quick kQuick;
   Map<kLanes<float>, float, float>(args, [](float* out, const float* in) HWY_ATTR {
-    if (HWY_UNLIKELY(!kQuick.Try(out, hn::LoadU(F32(), in)))) RoundBothHalves<Method>(out, in);
+    if (HWY_UNLIKELY(!kQuick.Try(out, hn::LoadU(F32(), in))))
+      RoundBothHalves<Which, Method>(out, in);
   });
   return true;
 }
@@ -100,34 +100,33 @@ bool SquareRoot(const MapArgs& args) {
   return true;
 }
 
+template <MapOp... Which>
+void InstallFromHighway(Kernels& kernels) {
+  ((kernels.map[Which][DType::kF32] = Rounded<Which, FromHighway<Which> >), ...);
+}
+
 void Install(Kernels& kernels) {
-  using enum Function;
-  const auto install = [&]<class Method>(MapOp op, Method /*unused*/) {
-    kernels.map[op][DType::kF32] = Rounded<Method>;
-  };
-  install(MapOp::kExp2, Exp2());
-  install(MapOp::kSigmoid, Sigmoid());
-  install(MapOp::kCosh, Cosh());
-  install(MapOp::kLog1p, Log1p());
-  install(MapOp::kLog2, LogToBase<kLog2>());
-  install(MapOp::kLog10, LogToBase<kLog10>());
-  install(MapOp::kSin, FromHighway<kSin, ::sin>());
-  install(MapOp::kCos, FromHighway<kCos, ::cos>());
-  install(MapOp::kTan, FromHighway<kTan, ::tan>());
-  install(MapOp::kAsin, FromHighway<kAsin, ::asin>());
-  install(MapOp::kAcos, FromHighway<kAcos, ::acos>());
-  install(MapOp::kAtan, FromHighway<kAtan, ::atan>());
-  install(MapOp::kSinh, FromHighway<kSinh, ::sinh>());
-  install(MapOp::kTanh, FromHighway<kTanh, ::tanh>());
-  install(MapOp::kAsinh, FromHighway<kAsinh, ::asinh>());
-  install(MapOp::kAcosh, FromHighway<kAcosh, ::acosh>());
-  install(MapOp::kAtanh, FromHighway<kAtanh, ::atanh>());
-  install(MapOp::kExpm1, FromHighway<kExpm1, ::expm1>());
-  kernels.map[MapOp::kExp][DType::kF32] = RoundedTwofold<twofold::Exp, Exp>;
-  kernels.map[MapOp::kLog][DType::kF32] = RoundedTwofold<twofold::Log, Log>;
-  kernels.map[MapOp::kRsqrt][DType::kF32] = RoundedTwofold<twofold::Rsqrt, Rsqrt>;
-  kernels.map[MapOp::kSqrt][DType::kF32] = SquareRoot<float>;
-  kernels.map[MapOp::kSqrt][DType::kF64] = SquareRoot<double>;
+  using enum MapOp;
+  using enum DType;
+  InstallFromHighway<kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kTanh, kAsinh, kAcosh, kAtanh,
+                     kExpm1>(kernels);
+  kernels.map[kExp2][kF32] = Rounded<kExp2, Exp2>;
+  kernels.map[kSigmoid][kF32] = Rounded<kSigmoid, Sigmoid>;
+  kernels.map[kCosh][kF32] = Rounded<kCosh, Cosh>;
+  kernels.map[kLog1p][kF32] = Rounded<kLog1p, Log1p>;
+  kernels.map[kLog2][kF32] = Rounded<kLog2, LogToBase<kLog2> >;
+  kernels.map[kLog10][kF32] = Rounded<kLog10, LogToBase<kLog10> >;
+  kernels.map[kErf][kF32] = Rounded<kErf, ErrorFunction<kErf> >;
+  kernels.map[kErfc][kF32] = Rounded<kErfc, ErrorFunction<kErfc> >;
+  kernels.map[kI0][kF32] = Rounded<kI0, Bessel>;
+  kernels.map[kPow][kF32] = RoundedOfTwo<kPow, Power>;
+  kernels.map[kAtan2][kF32] = RoundedOfTwo<kAtan2, Atan2>;
+  kernels.map[kHypot][kF32] = RoundedOfTwo<kHypot, Hypot>;
+  kernels.map[kExp][kF32] = RoundedTwofold<kExp, twofold::Exp, Exp>;
+  kernels.map[kLog][kF32] = RoundedTwofold<kLog, twofold::Log, Log>;
+  kernels.map[kRsqrt][kF32] = RoundedTwofold<kRsqrt, twofold::Rsqrt, Rsqrt>;
+  kernels.map[kSqrt][kF32] = SquareRoot<float>;
+  kernels.map[kSqrt][kF64] = SquareRoot<double>;
 }
 
 #endif

@@ -8,9 +8,12 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
+#include "interp/simd/elements.h"
 #include "interp/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -64,6 +67,42 @@ HWY_INLINE void MapRows(const MapArgs& args, Body& body, std::index_sequence<I..
 template <int64_t Lanes, class Out, class... In, class Body>
 HWY_INLINE void Map(const MapArgs& args, Body body) {
   MapRows<Lanes, Out, In...>(args, body, std::index_sequence_for<In...>());
+}
+
+template <class T>
+HWY_NOINLINE void RedoNaNs(MapOp op, const T* a, const T* b, T* out, int64_t count) {
+  using Unsigned = hwy::MakeUnsigned<T>;
+  constexpr DType kType = sizeof(T) == 4 ? DType::kF32 : DType::kF64;
+  const auto operands = [=](int64_t i) {
+    return std::pair(std::bit_cast<Unsigned>(a[i]), std::bit_cast<Unsigned>(b[i]));
+  };
+  for (int64_t i = 0; i < count; ++i) {
+    if (!std::isnan(out[i])) continue;
+    const auto [x, y] = operands(i);
+    // Padding repeats the first element.
+    out[i] = i > 0 && operands(i) == operands(0)
+                 ? out[0]
+                 : std::bit_cast<T>(static_cast<Unsigned>(MapElement(op, kType, x, y)));
+  }
+}
+
+// A kernel for an op on floats. `attempt(a, b)` gives NaN in each lane that it leaves to
+// MapElement. An op with one operand has it twice.
+template <MapOp Which, class D, class Attempt>
+HWY_INLINE bool MapMostLanes(const MapArgs& args, D d, Attempt attempt) {
+  using T = hn::TFromD<D>;
+  constexpr int64_t kStep = hn::MaxLanes(D());
+  const auto map = [&](T* out, const T* a, const T* b) HWY_ATTR {
+    const auto y = attempt(hn::LoadU(d, a), hn::LoadU(d, b));
+    hn::StoreU(y, d, out);
+    if (HWY_UNLIKELY(!hn::AllTrue(d, hn::Eq(y, y)))) RedoNaNs(Which, a, b, out, kStep);
+  };
+  if constexpr (IsFunctionOfOne(Which)) {
+    Map<kStep, T, T>(args, [&](T* out, const T* in) HWY_ATTR { map(out, in, in); });
+  } else {
+    Map<kStep, T, T, T>(args, map);
+  }
+  return true;
 }
 
 #endif

@@ -124,9 +124,7 @@ class Circle {
 
   // As atan2.
   HWY_INLINE Pair Angle(Pair y, Pair x) const {
-    const Doubles acute = hn::Atan(F64(), hn::Abs(hn::Div(y.high, x.high)));
-    const Doubles guess = hn::CopySign(
-        hn::IfThenElse(hn::Lt(x.high, All(0)), hn::Sub(Pi().high, acute), acute), y.high);
+    const Doubles guess = Atan2::Approximate(y.high, x.high);
     const auto [cosine, sine] = Near(guess);
     const auto [along, across] = Turned({x, y}, {cosine, -sine});
     return OnlyWhere(hn::And(hn::Ge(hn::Abs(y.high), All(kLeast)), hn::Gt(along.high, All(0))),

@@ -7,18 +7,8 @@
 #include <utility>
 
 #include "interp/simd/kernels.h"
-#include "semantics/numbers/functions.h"
 
 namespace truetile::interp::simd {
-
-// Thousands of times the few ULP by which C libraries document their f64 functions to be off.
-inline constexpr double kLibraryError = 0x1p-40;
-
-// The squares of two f32 are exact in f64, so it needs none of the C library's care.
-inline double Length(double a, double b) { return std::sqrt((a * a) + (b * b)); }
-
-// The bits of a function's f32 result, given the C library's f64 result `y`.
-uint32_t RoundFromLibrary(Function function, float x, double y);
 
 // A sum in f64 that knows whether it has rounded. It has, once it has met an infinity or a NaN.
 class WatchedSum {

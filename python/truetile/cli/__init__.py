@@ -19,6 +19,7 @@ from truetile.cli.terminal import Terminal
 from truetile.errors import InputError
 from truetile.program import Options
 from truetile.session import Listener, Session, use_session
+from truetile.silencing import split_codes
 
 if TYPE_CHECKING:
     from truetile.cli.graph import TaskGraph
@@ -97,7 +98,7 @@ def _options(arguments: Namespace, on_progress: Callable[[str, int], None]) -> O
         arguments.vary,
         arguments.profile,
         load_backend(arguments.backend, settings) if arguments.backend else None,
-        ignore=frozenset(code for codes in arguments.ignore for code in codes.split(",")),
+        ignore=frozenset(code for codes in arguments.ignore for code in split_codes(codes)),
         check_finite=arguments.check_finite,
         check_unread=arguments.check_unread,
         draws=arguments.graph is not None,

@@ -32,9 +32,10 @@ def test_a_line_is_shown_once_and_reported_whole():
     assert [f["line"] for f in json.loads(Path("report.json").read_text())["findings"]] == [11, 11]
 
 
-def test_an_ignored_error_lets_the_script_go_on():
+@pytest.mark.parametrize("codes", ["deadlock,race", "deadlock, race"])
+def test_an_ignored_error_lets_the_script_go_on(codes):
     write_script(RACY)
-    result = truetile_command("run --ignore deadlock,race script.py")
+    result = truetile_command("run --ignore", codes, "script.py")
     assert (result.code, result.out, result.err) == (0, "16.0\n", "")
 
 

@@ -44,12 +44,14 @@ ON_ELEMENTS = {
     ],
     "`fma`": ["fma %a, %b, %a"],
     "`exp`, `log`, `rsqrt`": unary("exp log rsqrt"),
-    "Other functions in vectors": [
+    "Other functions": [
         *unary("exp2 sigmoid expm1 log1p log2 log10 sin cos tan asin acos atan"),
         *unary("sinh cosh tanh asinh atanh"),
         "acosh %b",
     ],
-    "Functions of one element at a time": unary("erf erfc lgamma i0") + binary("pow atan2 hypot"),
+    "`pow`, `atan2`, `hypot`": binary("pow atan2 hypot"),
+    "`erf`, `erfc`, `i0`": unary("erf erfc i0"),
+    "`lgamma`": unary("lgamma"),
 }
 ON_TILES = {
     "Sums, extremes and their positions": [

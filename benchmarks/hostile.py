@@ -1,10 +1,11 @@
 """Times matmuls and sums on inputs that defeat their quick paths, against ordinary ones."""
 
 from collections.abc import Callable
+from itertools import product
 from timeit import repeat
 
 import torch
-from ops import Case, program
+from ops import DTYPES, Case, program
 
 import truetile
 
@@ -12,11 +13,15 @@ BLOCKS = 8
 Spoil = Callable[[torch.Tensor, torch.Tensor], object]  # changes the rows, and a matmul's weight
 
 
+def result_dtype(dtype: torch.dtype) -> torch.dtype:
+    return torch.promote_types(dtype, torch.float32)
+
+
 def ties(x: torch.Tensor, w: torch.Tensor) -> None:
     """Every result is halfway between two floats."""
     w.fill_(1)
     x[..., 2::2] = -x[..., 3::2].copy_(x[..., 3::2].sign())
-    x[..., 0], x[..., 1] = 1, 2.0**-24
+    x[..., 0], x[..., 1] = 1, torch.finfo(result_dtype(x.dtype)).eps / 2
 
 
 def cancelling(x: torch.Tensor, w: torch.Tensor) -> None:
@@ -43,19 +48,22 @@ SPOILS: dict[str, Spoil] = {
 
 
 def seconds(dtype: torch.dtype, is_matmul: bool, spoil: Spoil) -> float:
-    x, w = torch.randn(BLOCKS, 128, 512).to(dtype), torch.randn(BLOCKS, 512, 256).to(dtype)
+    x, w = torch.randn(BLOCKS, 128, 512, dtype=dtype), torch.randn(BLOCKS, 512, 256, dtype=dtype)
     spoil(x, w)
-    body = "contract %a, %b, 512 to=f32" if is_matmul else "reduce %a, 512 by=sum axis=1"
-    inputs, result = [x, w][: 1 + is_matmul], torch.zeros(BLOCKS, 128, 256 if is_matmul else 1)
+    to = result_dtype(dtype)
+    body = f"contract %a, %b, 512 to={DTYPES[to]}" if is_matmul else "reduce %a, 512 by=sum axis=1"
+    inputs = [x, w][: 1 + is_matmul]
+    result = torch.zeros(BLOCKS, 128, 256 if is_matmul else 1, dtype=to)
     kernel = program(Case("", f"%c = {body}", inputs, torch.clone), result)
     return min(repeat(lambda: truetile.run(kernel, *inputs, result, threads=1), number=1, repeat=3))
 
 
 def main() -> None:
     torch.manual_seed(0)
-    ops = (torch.bfloat16, True), (torch.float32, True), (torch.float32, False)
+    ops = [(torch.bfloat16, True), *product((torch.float32, torch.float64), (True, False))]
     usual = [seconds(*op, lambda x, w: None) for op in ops]
-    print("| In each row | bf16 matmul | f32 matmul | f32 sum |\n|---|--:|--:|--:|")
+    titles = [f"{DTYPES[dtype]} {'matmul' if is_matmul else 'sum'}" for dtype, is_matmul in ops]
+    print(f"| In each row | {' | '.join(titles)} |\n|---|{'--:|' * len(ops)}")
     for name, spoil in SPOILS.items():
         ratios = [seconds(*op, spoil) / plain for op, plain in zip(ops, usual, strict=True)]
         print(f"| {name} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} |", flush=True)

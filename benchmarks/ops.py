@@ -1,7 +1,7 @@
 """Times single ops against torch, on the same threads and with the default checks.
 
 Each case is one kernel whose blocks each load their own operands, apply the op and store the
-result. torch computes on each block's operands in turn, which it gets in f32.
+result. torch computes on each block's operands in turn, which it gets in f32 unless they are f64.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from timeit import repeat
 
@@ -18,6 +19,7 @@ import torch
 import truetile
 
 DTYPES = {torch.float32: "f32", torch.bfloat16: "bf16", torch.int8: "i8", torch.int32: "i32"}
+DTYPES[torch.float64] = "f64"
 
 
 @dataclass
@@ -76,9 +78,21 @@ def vector_ops(blocks: int) -> Iterator[Case]:
     yield Case("prefix sum", "%c = scan %a by=sum axis=1", [x], lambda a: a.cumsum(1))
 
 
+def double_ops(blocks: int) -> Iterator[Case]:
+    f64 = torch.float64
+    x = torch.rand(blocks, 64, 1024, dtype=f64) + 0.01
+    for name in ("exp", "log", "rsqrt"):
+        yield Case(f"f64 {name}", f"%c = {name} %a", [x], getattr(torch, name), f64)
+    row_sum = "%c = reduce %a, 1024 by=sum axis=1"
+    yield Case("f64 row sum", row_sum, [x], lambda a: a.sum(1, True), f64)
+    a, b = (torch.randn(blocks, *shape, dtype=f64) for shape in ((16, 512), (512, 256)))
+    yield Case("f64 matmul 16x256x512", "%c = contract %a, %b, 512 to=f64", [a, b], torch.mm, f64)
+
+
 def measure(case: Case, threads: int) -> tuple[float, float]:
     """The best seconds for one block: ours, and torch's."""
-    blocks = list(zip(*(tensor.float() for tensor in case.inputs), strict=True))
+    inputs = [tensor.to(torch.promote_types(tensor.dtype, torch.float32)) for tensor in case.inputs]
+    blocks = list(zip(*inputs, strict=True))
     expected = torch.stack([case.in_torch(*block) for block in blocks])
     result = torch.zeros(expected.shape, dtype=case.result_dtype)
     kernel = program(case, result)
@@ -117,7 +131,7 @@ def main() -> None:
     print(f"One core's f64 peak is {peak / 1e9:.1f} GFLOP/s.\n")
     print("| Op | truetile (us) | torch (us) | truetile / torch | Of the peak |")
     print("|---|--:|--:|--:|--:|")
-    for case in (*matmuls(options.blocks), *vector_ops(options.blocks)):
+    for case in chain(*(cases(options.blocks) for cases in (matmuls, vector_ops, double_ops))):
         if options.only in case.name:
             ours, theirs = measure(case, options.threads)
             share = f"{case.flops / ours / peak / options.threads:.0%}" if case.flops else ""

@@ -38,6 +38,19 @@ class CompensatedSums {
     doubt_ = hn::Add(doubt_, hn::IfThenElseZero(may_underflow, All(pairs::kLeast)));
   }
 
+  // Has the sum of all of these lanes in each of its own.
+  HWY_INLINE CompensatedSums OfAllLanes() const {
+    std::array<double, kLanes<double> > highs;
+    std::array<double, kLanes<double> > lows;
+    hn::StoreU(high_, F64(), highs.data());
+    hn::StoreU(low_, F64(), lows.data());
+    CompensatedSums all;
+    all.doubt_ = All(Total(doubt_));
+    for (const double high : highs) all.Add(All(high));
+    for (const double low : lows) all.AddToLow(All(low));
+    return all;
+  }
+
   // NaN where the rounding is in doubt, as it is once anything has been infinite.
   HWY_INLINE Doubles Rounded() const {
     // It also covers the roundings of the doubt, and of its own addition to the low part.
@@ -81,12 +94,15 @@ HWY_NOINLINE double SumExactly(int64_t count, Factors factors) {
   return Nearest(sum);
 }
 
-// Every lane does the same.
 void Sums(const LineArgs& args) {
   for (int64_t row = 0; row < args.rows; ++row) {
     const double* const in = args.in.Row<double>(row);
     CompensatedSums sums;
-    for (int64_t i = 0; i < args.columns; ++i) sums.Add(All(in[i]));
+    int64_t next = 0;
+    for (; next + kLanes<double> <= args.columns; next += kLanes<double>)
+      sums.Add(hn::LoadU(F64(), in + next));
+    if (next > 0) sums = sums.OfAllLanes();
+    for (; next < args.columns; ++next) sums.Add(All(in[next]));
     double sum = hn::GetLane(sums.Rounded());
     if (std::isnan(sum))
       sum = SumExactly(args.columns, [in](int64_t i) { return std::pair(in[i], 1.0); });
@@ -106,6 +122,7 @@ HWY_NOINLINE void SumPrefixesExactly(const LineArgs& args, const double* in, dou
   }
 }
 
+// Every lane does the same.
 void PrefixSums(const LineArgs& args) {
   for (int64_t row = 0; row < args.rows; ++row) {
     const double* const in = args.in.Row<double>(row);

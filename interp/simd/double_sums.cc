@@ -99,9 +99,11 @@ void Sums(const LineArgs& args) {
     const double* const in = args.in.Row<double>(row);
     CompensatedSums sums;
     int64_t next = 0;
-    for (; next + kLanes<double> <= args.columns; next += kLanes<double>)
-      sums.Add(hn::LoadU(F64(), in + next));
-    if (next > 0) sums = sums.OfAllLanes();
+    if (args.columns >= 2 * kLanes<double>) {
+      for (; next + kLanes<double> <= args.columns; next += kLanes<double>)
+        sums.Add(hn::LoadU(F64(), in + next));
+      sums = sums.OfAllLanes();
+    }
     for (; next < args.columns; ++next) sums.Add(All(in[next]));
     double sum = hn::GetLane(sums.Rounded());
     if (std::isnan(sum))

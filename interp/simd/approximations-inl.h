@@ -149,7 +149,7 @@ struct Cosh {
 };
 
 // Five terms of the Taylor series around the nearest multiple of 1/128, where the C library gives
-// the value and the slope. The next term is under 2^-40 of the result.
+// the value and the slope. The next term is under 2^-39 of the result.
 template <MapOp Which>
 class ErrorFunction {
   static constexpr float kLast = 511.0F / 128;  // from here on, erf is 1 in f32
@@ -263,13 +263,19 @@ struct Power {
   static constexpr double kError = 128 * Log::kError;
 
   static HWY_INLINE Wide Approximate(Wide base, Wide exponent) {
+    return hn::Mul(Sign(base, exponent),
+                   Exp::Approximate(hn::Mul(exponent, Log::Approximate(hn::Abs(base)))));
+  }
+
+  // 1 or -1, or NaN for a negative base and an exponent that is not whole.
+  static HWY_INLINE Wide Sign(Wide base, Wide exponent) {
     const F64 d;
-    const Wide size = Exp::Approximate(hn::Mul(exponent, Log::Approximate(hn::Abs(base))));
+    const Wide one = hn::Set(d, 1.0);
     const Wide half = hn::Mul(exponent, hn::Set(d, 0.5));
     const Wide of_whole =
-        hn::IfThenElse(hn::Eq(hn::Round(half), half), size, hn::CopySign(size, base));
+        hn::IfThenElse(hn::Eq(hn::Round(half), half), one, hn::CopySign(one, base));
     return hn::IfThenElse(hn::Eq(hn::Round(exponent), exponent), of_whole,
-                          hn::IfThenElse(hn::Lt(base, hn::Zero(d)), hn::NaN(d), size));
+                          hn::IfThenElse(hn::Lt(base, hn::Zero(d)), hn::NaN(d), one));
   }
 };
 

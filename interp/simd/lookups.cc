@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include "interp/simd/narrow.h"
@@ -11,16 +12,17 @@
 namespace truetile::interp::simd {
 namespace {
 
-// It is filled when it is first needed, by a kernel that never declines.
+// It is filled when it is first needed.
 template <class Word>
 class Results {
  public:
   explicit Results(MapKernel compute) : compute_(std::move(compute)) {}
 
-  const Word* data() {
+  // Empty if the kernel declined.
+  std::span<const Word> Table() {
     if (!is_filled_.load(std::memory_order_acquire)) [[unlikely]]
       std::call_once(filling_, &Results::Fill, this);
-    return results_.data();
+    return results_;
   }
 
  private:
@@ -28,10 +30,11 @@ class Results {
     std::vector<Word> all(size_t{std::numeric_limits<Word>::max()} + 1);
     std::iota(all.begin(), all.end(), 0);
     results_.resize(all.size());
-    compute_({.in = {Rows{reinterpret_cast<const std::byte*>(all.data())}},
-              .out = reinterpret_cast<std::byte*>(results_.data()),
-              .rows = 1,
-              .columns = std::ssize(all)});
+    const MapArgs args{.in = {Rows{reinterpret_cast<const std::byte*>(all.data())}},
+                       .out = reinterpret_cast<std::byte*>(results_.data()),
+                       .rows = 1,
+                       .columns = std::ssize(all)};
+    if (!compute_(args)) results_.clear();
     is_filled_.store(true, std::memory_order_release);
   }
 
@@ -44,7 +47,9 @@ class Results {
 template <class Word>
 MapKernel LookUp(const MapKernel& compute) {
   return [results = std::make_shared<Results<Word>>(compute)](const MapArgs& args) {
-    MapPlainly<Word, Word>(args, [table = results->data()](Word x) { return table[x]; });
+    const std::span<const Word> table = results->Table();
+    if (table.empty()) return false;
+    MapPlainly<Word, Word>(args, [table](Word x) { return table[x]; });
     return true;
   };
 }

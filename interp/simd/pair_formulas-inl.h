@@ -70,8 +70,10 @@ class Formulas {
       return OnlyWhere(hn::Gt(number, one.high), e_.Log(x + Root((x - one) * (x + one))));
     if constexpr (Which == kAtanh) return Scaled(e_.Log((one + x) / (one - x)), All(0.5));
     if constexpr (Which == kPow) {
+      const Pair size = e_.Exp(Whole(second) * e_.Log(Whole(hn::Abs(number))));
       // The exponent multiplies the error of the logarithm.
-      return OnlyWhere(hn::Le(hn::Abs(second), All(1024)), e_.Exp(Whole(second) * e_.Log(x)));
+      return OnlyWhere(hn::Le(hn::Abs(second), All(1024)),
+                       Scaled(size, Power::Sign(number, second)));
     }
     if constexpr (Which == kAtan2) return circle_.Angle(x, Whole(second));
     if constexpr (Which == kHypot)

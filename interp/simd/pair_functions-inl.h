@@ -127,7 +127,9 @@ class Circle {
     const Doubles guess = Atan2::Approximate(y.high, x.high);
     const auto [cosine, sine] = Near(guess);
     const auto [along, across] = Turned({x, y}, {cosine, -sine});
-    return OnlyWhere(hn::And(hn::Ge(hn::Abs(y.high), All(kLeast)), hn::Gt(along.high, All(0))),
+    // An infinite length would make any guess seem right.
+    const auto is_ahead = hn::And(hn::Gt(along.high, All(0)), hn::IsFinite(along.high));
+    return OnlyWhere(hn::And(hn::Ge(hn::Abs(y.high), All(kLeast)), is_ahead),
                      Corrected(guess, hn::Div(across.high, along.high)));
   }
 

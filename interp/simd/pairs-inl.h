@@ -1,7 +1,8 @@
 // Numbers of about 106 bits, each the sum of two doubles. All but their sums need an FMA.
 //
 // A product, a quotient or a root is off by under 2^-102 of itself, and a sum by as much of its
-// larger term. Underflow adds under 2^-1072. NaN stands for a result that is not known.
+// larger term. Underflow adds under 2^-1072. NaN stands for a result that is not known. Overflow
+// gives NaN too, or an infinite `high` that the next operation on the whole pair makes NaN.
 #if defined(TRUETILE_PAIRS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRUETILE_PAIRS_INL_H_
 #undef TRUETILE_PAIRS_INL_H_

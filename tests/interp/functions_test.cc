@@ -1,6 +1,7 @@
 // The vector kernels of the functions against MPFR, on values where their spare bits matter.
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "interp/simd/kernels.h"
@@ -11,6 +12,8 @@ namespace {
 
 using interp::simd::MapOp;
 using interp::simd::Rows;
+
+constexpr double kLargest = std::numeric_limits<double>::max();
 
 double HardArgument(Random& random) {
   const auto small = [&](int64_t most_bits) {
@@ -32,6 +35,9 @@ double HardArgument(Random& random) {
       1 + (halfway * std::numbers::ln2 / 256),
       halfway * std::numbers::pi / 512,
       std::bit_cast<double>(random.Word()),
+      kLargest * (1 - std::abs(small(60))),
+      kLargest * small(30),
+      std::numeric_limits<double>::min() / small(150),
   });
   return random.OneIn(3) ? -size : size;
 }
@@ -76,8 +82,24 @@ void CompareWithMpfr(DType dtype, int64_t count) {
 }
 
 TEST(Functions, EqualMpfrInF32) { CompareWithMpfr(DType::kF32, 10'001); }
-// An approximation that was off by 2^-63 would round dozens of each function's results wrongly.
+// An approximation that was off by 2^-63 would round about one result in 1,500 wrongly.
 TEST(Functions, EqualMpfrInF64) { CompareWithMpfr(DType::kF64, 40'001); }
+
+// The point's distance from the origin overflows. The angle is mpmath's.
+TEST(Functions, Atan2OfTheFarthestPointIsRoundedCorrectly) {
+  const auto scalar = [](double x) {
+    return Array::Of(DType::kF64, {1}, [x](const Dims& /*at*/) { return std::bit_cast<Bits>(x); });
+  };
+  const Array y = scalar(0x1.7370f0fa8c435p+997);
+  const Array x = scalar(kLargest);
+  Draft draft;
+  const std::string a = draft.Let("load.scalar ", draft.Parameter("in", y), ", [0]");
+  const std::string b = draft.Let("load.scalar ", draft.Parameter("in", x), ", [0]");
+  draft.Line("store.scalar ", draft.Parameter("out", scalar(0)), ", ",
+             draft.Let("atan2 ", a, ", ", b), ", [0]");
+  EXPECT_TRUE(AlwaysGives(draft, {y, x, scalar(0x1.7370f0fa8c435p-27)}));
+}
+
 // It takes ten minutes.
 TEST(Functions, DISABLED_EqualMpfrOnMillionsOfValues) {
   for (const DType dtype : {DType::kF32, DType::kF64}) CompareWithMpfr(dtype, 4'000'000);

@@ -106,7 +106,7 @@ void CompareFunctionsOfF32(uint32_t stride) {
 }
 
 TEST(Elements, FunctionsOfScalarsEqualThoseOfTiles) { CompareFunctionsOfF32(65'521); }
-// It takes a quarter of an hour.
+// It takes 25 minutes on two cores.
 TEST(Elements, DISABLED_FunctionsOfEveryScalarEqualThoseOfTiles) { CompareFunctionsOfF32(1); }
 
 // Calls `visit(op, args, value)` in each mode, for the values on which a cast may go wrong.
